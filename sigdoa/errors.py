@@ -1,0 +1,5 @@
+"""The one exception that sigdoa raises for a mistake in what it was given."""
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line and names the cause."""

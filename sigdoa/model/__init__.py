@@ -1,0 +1,1 @@
+"""The signal model: array, covariances, likelihood and bounds."""
