@@ -46,6 +46,85 @@ train:
   batch_size: null
   learning_rate: null
 
+evaluate:
+  trials: 1000  # per scene
+  seed: 0
+  miss_deg: 3.0  # a larger error counts toward the miss rate
+  # The readout in each label's figures and metrics: peaks, interpolated, highest_bins, crossings.
+  readouts:
+    default: peaks
+    sigmoid_off_grid: crossings
+  spectrum: {first_angle: -48.1, separation: 2, snr_db: 5}  # Figure 2
+  headlines:  # reports/metrics.json
+    rmse_2deg_5db:
+      metric: rmse
+      scene: {first_angle: -48.1, separation: 2, snr_db: 5}
+    rmse_20deg_5db:
+      metric: rmse
+      scene: {first_angle: -48.1, separation: 20, snr_db: 5}
+    resolved_1deg_5db:
+      metric: resolved
+      scene: {first_angle: -48.1, separation: 1, snr_db: 5}
+    off_grid_rmse_2deg_5db:
+      metric: rmse
+      scene: {separation: 2, snr_db: 5}
+    off_grid_resolved_1deg_5db:
+      metric: resolved
+      scene: {separation: 1, snr_db: 5}
+  studies:  # each gives a CSV and a figure; without first_angle the pair is placed at random
+    paper_accuracy:  # Figure 3
+      vary: {snr_db: [-20, -15, -10, -5, 0, 5]}
+      panels: {separation: [2, 20]}
+      fixed: {first_angle: -48.1}
+    paper_resolution:  # Figure 4
+      vary: {separation: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]}
+      panels: {snr_db: [0, 5]}
+      fixed: {first_angle: -48.1}
+      plot: [resolved]
+    random_accuracy:
+      vary: {snr_db: [-20, -15, -10, -5, 0, 5, 10, 20, 30]}
+      panels: {separation: [2, 20]}
+    random_resolution:
+      vary: {separation: [0.25, 0.5, 1, 1.5, 2, 3, 5, 10]}
+      panels: {snr_db: [0, 5]}
+      plot: [resolved]
+    snapping:
+      vary: {first_angle: [-48, -47.9, -47.8, -47.7, -47.6, -47.5, -47.4, -47.3, -47.2, -47.1, -47]}
+      fixed: {separation: 2, snr_db: 5}
+      plot: [bias, rmse]
+    power_difference:
+      vary: {power_difference_db: [0, 5, 10, 15, 20]}
+      fixed: {separation: 5, snr_db: 0}
+    snapshots:
+      vary: {snapshots: [10, 30, 100, 300, 1000, 3000, 10000]}
+      fixed: {separation: 2, snr_db: 5}
+    correlation:
+      vary: {correlation: [0, 0.1, 0.3, 0.6, 0.9, 1]}
+      fixed: {separation: 5, snr_db: 5}
+    sensor_errors:
+      vary: {phase_error_deg: [0, 1, 2.5, 5, 10], gain_error_db: [0, 0.1, 0.25, 0.5, 1]}
+      fixed: {separation: 2, snr_db: 10}
+
+baselines:
+  music: {method: music, grid_step: 0.25}  # the paper's
+  bartlett: {method: bartlett}
+  mvdr: {method: mvdr}
+  music_refined: {method: music}
+  root_music: {method: root_music}
+  root_music_fb: {method: root_music, forward_backward: true}
+  root_music_smoothed: {method: root_music, forward_backward: true, subarray_share: 0.75}
+  esprit: {method: esprit}
+  ml: {method: ml}
+  auto: {method: auto}
+  esprit_mdl: {method: esprit, counting: true, count_rule: mdl}
+  esprit_aic: {method: esprit, counting: true, count_rule: aic}
+  auto_counting: {method: auto, counting: true}
+
+custom: {}  # your own methods
+
+report:
+  note: null  # a line to print on every figure
+
 # The frozen stage behind the shipped weights.
 pretrain:
   steps: 24000

@@ -10,6 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sigdoa.labels import Label
+
+SOURCES = 2  # that an HMC-ViT is trained on
+
 
 def monotone(curves: Tensor) -> Tensor:
     """Isotonic regression of curves in [0, 1]: the smoothing that precedes equation 6."""
@@ -24,6 +28,11 @@ def monotone(curves: Tensor) -> Tensor:
 def derivative(curves: Tensor, grid_step: float = 1.0) -> Tensor:
     """Equation 6, with one-sided differences at the two ends."""
     return torch.gradient(curves, spacing=grid_step, dim=-1)[0]
+
+
+def spectra_of(curves: Tensor, label: Label) -> Tensor:
+    """Curves in which each source is a peak."""
+    return derivative(monotone(curves), label.grid_step) if label.cumulative else curves
 
 
 def peaks(spectra: Tensor, sources: int, *, circular: bool = False) -> Tensor:
@@ -62,13 +71,13 @@ class Readout:
     find: Callable[[Tensor, int], Tensor]
     reads_cumulative: bool = False  # the curve itself, not a spectrum of peaks
 
-    def suits(self, cumulative_label: bool) -> bool:
-        return cumulative_label or not self.reads_cumulative
+    def suits(self, label: Label) -> bool:
+        return label.cumulative or not self.reads_cumulative
 
-    def __call__(self, curves: Tensor, cumulative_label: bool, sources: int) -> Tensor:
-        if cumulative_label:
-            curves = monotone(curves) if self.reads_cumulative else derivative(monotone(curves))
-        return self.find(curves, sources)
+    def angles(self, curves: Tensor, label: Label, fov: tuple[float, float]) -> Tensor:
+        """[B, G] -> [B, 2] degrees, by equation 7's map from grid index to angle."""
+        curves = monotone(curves) if self.reads_cumulative else spectra_of(curves, label)
+        return fov[0] + label.grid_step * self.find(curves, SOURCES)
 
 
 READOUTS = {

@@ -34,7 +34,7 @@ class Band:
             widest = math.degrees(math.asin(0.5 / spacing))
             raise InputError(
                 f"a spacing of {spacing:.3g} wavelengths makes the field of view {fov[0]:g} to "
-                f"{fov[1]:g} ambiguous; the widest around broadside is {-widest:.3g} to {widest:.3g}"
+                f"{fov[1]:g} ambiguous; it allows {-widest:.3g} to {widest:.3g} around broadside"
             )
         return cls(spacing, (low + high) / 2, min((high - low) / 2, math.pi))
 

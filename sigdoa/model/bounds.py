@@ -12,6 +12,7 @@ from sigdoa.model.likelihood import Expansion, Layout
 from sigdoa.model.simulation import exact_covariance
 
 MODELS = ("general", "uncorrelated", "equal_power")
+_CHUNK_ENTRIES = 2**18
 
 
 def variances(information: Tensor) -> Tensor:
@@ -40,6 +41,11 @@ def cramer_rao(
         raise InputError(f"the {model} bound needs correlation 0, not {correlation:g}")
     if model == "equal_power" and (snr_db != snr_db[:, :1]).any():
         raise InputError("the equal_power bound needs the same snr_db for every source")
+    size = max(1, _CHUNK_ENTRIES // sensors**2)
+    if len(angles) > size:
+        chunks = zip(angles.split(size), snr_db.split(size), strict=True)
+        settings = (sensors, snapshots, spacing, correlation, model)
+        return torch.cat([cramer_rao(part, levels, *settings) for part, levels in chunks])
     sources, omega = angles.shape[-1], to_omega(angles, spacing)
     if model == "general":
         exact = exact_covariance(angles, snr_db, sensors, spacing, correlation)

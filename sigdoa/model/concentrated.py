@@ -61,6 +61,13 @@ class Concentrated:
         curvature = self.derivatives.mH @ self.derivatives
         return 2 * (curvature * signal.mT).real / self.noise.unsqueeze(-1)
 
+    def residual(self) -> Tensor:
+        """The covariance whitened by the fitted model, less the identity: [B, M, M]."""
+        identity = torch.eye(self.covariance.shape[-1], device=self.noise.device)
+        shrink = 1 - (1 + self.strengths / self.noise).rsqrt()
+        whitener = identity - (self.modes * shrink.unsqueeze(1)) @ self.modes.mH
+        return whitener @ self.covariance @ whitener / self.noise.unsqueeze(-1) - identity
+
     def _gains(self) -> Tensor:
         """P A^H R^-1, in the basis of the modes."""
         return self.weights * (self.strengths / (self.strengths + self.noise)).unsqueeze(1)

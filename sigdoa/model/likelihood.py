@@ -74,6 +74,7 @@ class Expansion:
 
     response: Tensor  # [B, M, K], diag(g) A
     slope: Tensor  # [M, 1], turns a response into its derivative by omega
+    factor: Tensor  # [B, K, K], T diag(p)^(1/2)
     signal: Tensor  # [B, M, K], H
     whitener: Tensor  # [B, M, M], the inverse of R's Cholesky factor
     log_determinant: Tensor  # [B], of R; infinite where R cannot be factored
@@ -106,7 +107,9 @@ class Expansion:
         root, failed = torch.linalg.cholesky_ex(noiseless + identity * noise)
         log_determinant = (2 * diagonal(root).log().sum(-1)).masked_fill(failed > 0, torch.inf)
         whitener = torch.linalg.solve_triangular(root, identity, upper=False)
-        return cls(response, slope, signal, whitener, log_determinant, noise, tuple(x), tuple(y))
+        return cls(
+            response, slope, factor, signal, whitener, log_determinant, noise, tuple(x), tuple(y)
+        )
 
     def extended(self, x: list[Tensor], y: list[Tensor]) -> Self:
         """With more derivatives, placed before all the others."""

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+JOBS ?= 2
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+ENV := .venv/.installed
+
+.PHONY: env reproduce quick test sweep targets bench
+
+env: $(ENV)
+
+$(ENV): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[pipeline,dev]"
+	touch $@
+
+reproduce: $(ENV)
+	dvc repro
+
+quick: $(ENV)
+	python -m stages.quick quick
+	cd quick && { test -d .dvc || dvc init --no-scm --quiet; } && \
+		DVC_NO_ANALYTICS=1 dvc repro
+	@echo "The reduced report is quick/reports/README.md"
+
+test: $(ENV)
+	ruff check .
+	ruff format --check .
+	mypy
+	OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup
+
+# Runs the queued experiments JOBS at a time, and shares the cores out among them.
+sweep: $(ENV)
+	OMP_NUM_THREADS=$$(python -c "import os; print(max(1, os.cpu_count() // $(JOBS)))") \
+		dvc queue start --jobs $(JOBS)
+
+targets: $(ENV)
+	python -m benchmarks.accuracy
+
+bench: $(ENV)
+	python -m benchmarks.speed $(ONLY)

@@ -1,0 +1,1 @@
+"""Estimators: from a batch of covariances to directions."""

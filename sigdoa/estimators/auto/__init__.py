@@ -1,0 +1,1 @@
+"""The default estimator. docs/auto.md explains how its parts work together."""

@@ -1,0 +1,135 @@
+"""Judging a fitted model: its uncertainty, its evidence, and score tests for what it lacks."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from sigdoa.estimators.auto.fitting import damping
+from sigdoa.estimators.auto.prior import Prior, imbalance
+from sigdoa.estimators.auto.solution import Solution
+from sigdoa.estimators.polynomials import coefficients, on_circle
+from sigdoa.estimators.problem import Problem
+from sigdoa.model.bounds import variances
+from sigdoa.model.covariance import diagonal
+from sigdoa.model.goodness import chi_squared_limit, misfit
+from sigdoa.model.likelihood import Expansion, Layout, source_pairs
+
+_CORRELATION_SIGMAS = 2.5
+_ERROR_SIGMAS = 2.7
+_POINTS_PER_BEAM = 8
+
+
+def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -> Solution:
+    layout, snapshots, sources = prior.layout, problem.snapshots, prior.layout.sources
+    model = _with_rival_directions(Expansion.at(layout, theta), layout)
+    cost, residual = model.compare(problem.covariance)
+    score, information = snapshots * model.project(residual), snapshots * model.information()
+    rivals = score.shape[-1] - layout.size
+
+    prior_cost, gradient, hessian = prior.at(theta, precisions, doubtful=True)
+    curvature = information[:, rivals:, rivals:] + hessian + damping(layout, theta)
+    # A rival direction counts only for what the model's own parameters cannot imitate.
+    imitation = torch.linalg.solve_ex(curvature, information[:, rivals:, :rivals])[0].mT
+    own_score = (score[:, rivals:] - gradient).unsqueeze(-1)
+    rival_score = score[:, :rivals] - (imitation @ own_score)[..., 0]
+    rival_information = information[:, :rivals, :rivals] * (1 + 1e-9)
+    rival_information -= imitation @ information[:, rivals:, :rivals]
+
+    evidence_cost = snapshots * cost
+    if layout.correlated or layout.imperfect:
+        nuisance_cost = torch.linalg.vecdot(precisions * theta, theta) / 2
+        evidence_cost += nuisance_cost + _occam_cost(layout, curvature, precisions)
+        prior_cost -= nuisance_cost
+
+    ratio, unexplained = misfit(residual, snapshots)
+    inverse = model.whitener.mH @ model.whitener
+    excess = model.whitener.mH @ residual @ model.whitener
+    # The power in these very snapshots, which with few of them is far from the prior's guess.
+    factor = model.factor
+    update = factor + factor @ (model.signal.mH @ excess @ model.signal)
+    power = torch.linalg.vecdot(factor, update).real.clamp(min=1e-30)
+    if sources > 1:
+        prior_cost = prior_cost + imbalance((power.amax(-1) / power.amin(-1)).log())
+    if unexplained.any():  # the data is then worth only a share of its snapshots
+        discount = torch.where(unexplained, 1 - 1 / ratio, 0).view(-1, 1, 1)
+        curvature = curvature - discount * information[:, rivals:, rivals:]
+    deviation = variances(curvature)[:, :sources].sqrt()
+    if layout.imperfect:  # the errors' size is itself estimated, from only M - 2 phases
+        deviation *= math.sqrt(1 + 3 / (layout.sensors - 2))
+    never = torch.zeros_like(unexplained)
+    return Solution(
+        theta[:, :sources],
+        deviation,
+        power,
+        _split_scores(rival_score, rival_information, sources),
+        model.noise.mean((1, 2)),
+        evidence_cost.nan_to_num(torch.inf, torch.inf),
+        prior_cost,
+        ratio,
+        unexplained,
+        _hints_correlation(rival_score, rival_information, sources),
+        never if layout.imperfect else _hints_errors(model.signal, inverse, excess, snapshots),
+        ~never if layout.correlated else never,
+        _error_size(layout, precisions),
+        *_leftover(problem, inverse, excess),
+    )
+
+
+def _with_rival_directions(model: Expansion, layout: Layout) -> Expansion:
+    """Add the two halves of each a a^H's second derivative, then correlations if it lacks them."""
+    response = model.response
+    derivative = model.slope * response
+    x, y = [derivative, model.slope * derivative], [derivative, response]
+    if not layout.correlated:
+        later, earlier = response[..., source_pairs(layout.sources, response.device)].unbind(2)
+        x, y = [*x, later, 1j * later], [*y, earlier, earlier]
+    return model.extended(x, y)
+
+
+def _split_scores(score: Tensor, information: Tensor, sources: int) -> Tensor:
+    """Splitting a source adds the second derivative of its a a^H to the covariance."""
+    halves = information[:, : 2 * sources, : 2 * sources].unflatten(1, (2, sources))
+    variance = halves.unflatten(-1, (2, sources)).sum((1, 3)).diagonal(dim1=1, dim2=2)
+    return (score[:, :sources] + score[:, sources : 2 * sources]) * variance.rsqrt()
+
+
+def _hints_correlation(score: Tensor, information: Tensor, sources: int) -> Tensor:
+    score, information = score[:, 2 * sources :], information[:, 2 * sources :, 2 * sources :]
+    if not score.shape[-1]:
+        return score.any(-1)
+    statistic = torch.linalg.vecdot(torch.linalg.solve_ex(information, score)[0], score)
+    return statistic > chi_squared_limit(score.shape[-1], _CORRELATION_SIGMAS)
+
+
+def _hints_errors(signal: Tensor, inverse: Tensor, excess: Tensor, snapshots: int) -> Tensor:
+    """The score test for sensor gains and phases, from the diagonal of their information."""
+    sensors, sources = signal.shape[-2:]
+    score = torch.linalg.vecdot(signal, excess @ signal)
+    strength = torch.linalg.vecdot(signal, signal @ (signal.mH @ inverse @ signal)).real
+    statistic = (score.abs().square() / (diagonal(inverse) * strength)).sum(-1)
+    rank = sensors - sources
+    return statistic > chi_squared_limit(2 * rank, _ERROR_SIGMAS) * sensors / (2 * snapshots * rank)
+
+
+def _leftover(problem: Problem, inverse: Tensor, excess: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The gain, omega and power of the best source to add while all else is held."""
+    points = _POINTS_PER_BEAM * problem.sensors
+    sensitivity, surplus = on_circle(coefficients(torch.cat([inverse, excess])), points).chunk(2)
+    ratio, place = problem.band.mask(surplus / sensitivity, 0).clamp(min=0).max(-1, keepdim=True)
+    gain = problem.snapshots * (ratio - ratio.log1p())
+    power = ratio / sensitivity.gather(-1, place)
+    return gain[:, 0], place[:, 0].double() * (2 * math.pi / points), power[:, 0]
+
+
+def _occam_cost(layout: Layout, curvature: Tensor, precisions: Tensor) -> Tensor:
+    """Laplace's approximation to integrating the nuisance parameters out."""
+    nuisance = slice(layout.mixing.start, layout.errors.stop)
+    volume = torch.linalg.slogdet(curvature[:, nuisance, nuisance]).logabsdet
+    return (volume - precisions[:, nuisance].log().sum(-1)) / 2
+
+
+def _error_size(layout: Layout, precisions: Tensor) -> Tensor:
+    if not layout.imperfect:
+        return precisions[:, -1]  # zeros
+    return precisions[:, layout.errors][:, : 2 * layout.sensors].amin(-1).rsqrt()

@@ -1,0 +1,137 @@
+"""Choosing the number of sources by likelihood-ratio tests."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from sigdoa.estimators.auto.locating import SCARCE_SNAPSHOTS, Locator, rows_where, split_start
+from sigdoa.estimators.auto.solution import Solution
+from sigdoa.estimators.counting import evident_rank
+from sigdoa.estimators.problem import Problem
+
+MAX_COUNT = 16
+LARGE_ERRORS = 0.35  # rms, in radians or log gain: 20 degrees or 3 dB
+
+_FALSE_SOURCE_RATE = 1e-3  # of one found anywhere
+_SPLIT_SIGMAS = 2.62  # for one source that is really two; each further one takes more
+# Sensor errors cast coherent ghosts of a strong source, so one this faint needs more evidence.
+_GHOST_LEVEL = 10 ** (-17 / 10)
+_GHOST_FACTOR = 5
+_PATIENCE = 2  # counts tried beyond the best, once a plausible model fits
+_MAX_PATIENCE = 6
+
+
+def count_limit(sensors: int) -> int:
+    return min(sensors - 1, MAX_COUNT)
+
+
+def _new_source_cost(sensors: int) -> float:
+    """The gain that the highest noise peak exceeds at the false-source rate (Rice's formula)."""
+    return math.log(sensors / math.sqrt(6) / _FALSE_SOURCE_RATE)
+
+
+def _split_sigmas(sources: int) -> float:
+    return _SPLIT_SIGMAS + 0.9 * math.log(sources)
+
+
+def count_and_locate(problem: Problem, equal_power: bool) -> Solution:
+    """Start from the evident eigenvalues, and add the sources that a score test asks for."""
+    limit = count_limit(problem.sensors)
+    rank = evident_rank(problem.values, problem.snapshots).clamp(max=limit)
+    best = None
+    for sources in rank.unique().tolist():
+        rows = rows_where(rank == sources)
+        locator = Locator(problem.select(rows), sources, equal_power)
+        part = _grow(locator, locator.plain())
+        if len(rows) == len(problem):
+            return _revisit(problem, part, equal_power)
+        best = (best or part.select(rank * 0)).with_rows(rows, part)
+    assert best is not None
+    return _revisit(problem, best, equal_power)
+
+
+def _grow(locator: Locator, best: Solution) -> Solution:
+    problem, sources = locator.problem, locator.sources
+    best = locator.enrich(best)
+    asking = best.leftover_gain > _new_source_cost(problem.sensors) - 2
+    if sources:
+        asking |= best.split_score.amax(-1) > _split_sigmas(sources) - 0.3
+    rows = rows_where(asking & _is_plain(best))
+    if not len(rows) or sources == count_limit(problem.sensors):
+        return best
+    before = best.select(rows)
+    larger = Locator(problem.select(rows), sources + 1, locator.equal_power)
+    added = torch.cat([before.omega, before.leftover_omega.unsqueeze(-1)], dim=-1)
+    after = larger.solve(added)
+    accepted = _is_worth(problem, before, after)
+    if sources:
+        split = larger.solve(split_start(problem, before))
+        gain = before.evidence_cost - split.evidence_cost
+        plausible = before.split_score.amax(-1) > _split_sigmas(sources) - 0.3
+        divides = plausible & ~_has_ghost(problem, split) & (gain > _split_sigmas(sources) ** 2 / 2)
+        after = after.with_rows(
+            larger.everything, split, divides & (~accepted | (split.cost < after.cost))
+        )
+        accepted |= divides
+    kept = rows_where(accepted)
+    if not len(kept):
+        return best
+    larger = larger.select(kept)
+    return best.with_rows(rows[kept], _grow(larger, larger.reseat(after.select(kept))))
+
+
+def _is_plain(solution: Solution) -> Tensor:
+    return ~(solution.unexplained | solution.correlated) & (solution.error_size == 0)
+
+
+def _has_ghost(problem: Problem, solution: Solution) -> Tensor:
+    """A faint source that cannot be shown to be independent of the strong ones."""
+    faint = solution.power.amin(-1) < _GHOST_LEVEL * solution.power.amax(-1)
+    few = problem.snapshots < problem.sensors
+    return faint & (solution.correlated | solution.unexplained | few)
+
+
+def _is_worth(problem: Problem, before: Solution, after: Solution) -> Tensor:
+    """Whether the extra sources of `after` pay for themselves.
+
+    Where `after` does not fit either, its gain is discounted by its misfit, as in an F test.
+    """
+    gain = before.evidence_cost - after.evidence_cost
+    gain = torch.where(after.unexplained, gain / after.misfit, gain)
+    extra = after.found - before.found + (_GHOST_FACTOR - 1) * _has_ghost(problem, after)
+    return gain > extra * _new_source_cost(problem.sensors)
+
+
+def _revisit(problem: Problem, best: Solution, equal_power: bool) -> Solution:
+    """Eigenvalues miscount coherent sources, uneven noise and scarce data, so start afresh."""
+    rows = rows_where(~_is_plain(best) | (problem.snapshots <= SCARCE_SNAPSHOTS))
+    if not len(rows):
+        return best
+    return best.with_rows(rows, _count_from_none(problem.select(rows), equal_power))
+
+
+def _count_from_none(problem: Problem, equal_power: bool) -> Solution:
+    locator = Locator(problem, 0, equal_power)
+    best = locator.enrich(locator.plain())
+    rank = evident_rank(problem.values, problem.snapshots)
+    strong = (problem.values > _GHOST_LEVEL * problem.values[:, -1:]).sum(-1).minimum(rank)
+    for sources in range(1, count_limit(problem.sensors) + 1):
+        doubtful = best.unexplained | (best.error_size > LARGE_ERRORS)
+        blind = doubtful | (problem.snapshots <= SCARCE_SNAPSHOTS)
+        patience = torch.where(blind, _MAX_PATIENCE, 1 + (_PATIENCE - 1) * (best.error_size > 0))
+        rows = rows_where((sources <= best.found + patience) | (doubtful & (sources <= rank)))
+        if not len(rows):
+            break
+        locator = Locator(problem.select(rows), sources, equal_power)
+        rival = locator.enrich(locator.plain())
+        # Enough coherent waves add up to any wavefront. They are believed only if they are few,
+        # and spare the sensors the large errors that would explain it just as well.
+        believable = (2 * sources < problem.sensors + strong[rows]) & (
+            rival.error_size < LARGE_ERRORS
+        )
+        believable |= ~rival.correlated | ((sources <= strong[rows]) & ~rival.unexplained)
+        best = best.with_rows(
+            rows, rival, believable & _is_worth(problem, best.select(rows), rival)
+        )
+    return best

@@ -1,0 +1,87 @@
+"""Stochastic maximum likelihood for sources of any covariance, with a global search."""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from sigdoa.estimators.descent import Proposal, descend, propose
+from sigdoa.estimators.polynomials import coefficients, on_circle
+from sigdoa.estimators.problem import Problem
+from sigdoa.estimators.subspace import esprit
+from sigdoa.model.array import steering
+from sigdoa.model.concentrated import Concentrated
+from sigdoa.model.covariance import forward_backward, smooth
+
+_POINTS_PER_BEAM = 16
+_TOLERANCE = 0.01  # nats
+_ITERATIONS = 25
+_SWEEPS = 2
+
+
+def averaged(problem: Problem, subarray: int, backward: bool) -> Problem:
+    """The problem after spatial smoothing and, if `backward`, forward-backward averaging."""
+    covariance = smooth(problem.covariance, subarray)
+    if backward:
+        covariance = forward_backward(covariance)
+    values, vectors = torch.linalg.eigh(covariance)
+    return replace(problem, covariance=covariance, values=values, vectors=vectors)
+
+
+def maximum_likelihood(problem: Problem, sources: int) -> Tensor:
+    """Refine several starts, then move each source in turn to its best place in the whole view.
+
+    The second part is alternating projection (Ziskind and Wax, 1988).
+    """
+    omega = problem.values.new_empty((len(problem), 0))
+    for _ in range(sources - 1):
+        omega = _refine(problem, [_with_one_more(problem, omega)])
+    starts = [_with_one_more(problem, omega)]
+    if sources == 1:
+        return _refine(problem, starts)
+    offset = 0.5 / problem.sensors
+    for k in range(sources - 1):  # a source that may be two
+        starts.append(torch.cat([omega, omega[:, k : k + 1] + offset], dim=-1))
+        starts[-1][:, k] -= offset
+    for subarray in {problem.sensors, max(sources + 1, 2 * problem.sensors // 3)}:
+        starts.append(esprit(averaged(problem, subarray, backward=True), sources))
+    omega = _refine(problem, starts)
+    for _ in range(_SWEEPS):
+        others = (omega.roll(k, -1)[:, 1:] for k in range(sources))
+        omega = _refine(problem, [omega, *(_with_one_more(problem, rest) for rest in others)])
+    return omega
+
+
+def _with_one_more(problem: Problem, omega: Tensor) -> Tensor:
+    """Append the direction that captures the most power outside the span of the others."""
+    basis = torch.linalg.qr(steering(omega, problem.sensors)).Q
+    outside = torch.eye(problem.sensors, device=basis.device) - basis @ basis.mH
+    points = _POINTS_PER_BEAM * problem.sensors
+    power = on_circle(coefficients(outside @ problem.covariance @ outside), points)
+    norm = on_circle(coefficients(outside), points)
+    captured = problem.band.mask(power / (norm + 1e-3 * problem.sensors), -torch.inf)
+    best = captured.argmax(-1, keepdim=True).double() * (2 * math.pi / points)
+    return torch.cat([omega, best], dim=-1)
+
+
+def _refine(problem: Problem, starts: list[Tensor]) -> Tensor:
+    """The best of the local maxima that the starts lead to."""
+    snapshots, reach = problem.snapshots, 2 / problem.sensors
+    damping = torch.eye(starts[0].shape[-1], device=starts[0].device) / reach**2
+
+    def evaluate(omega: Tensor, covariance: Tensor) -> Proposal:
+        fit = Concentrated.at(covariance, omega)
+        information = snapshots * fit.information() + damping
+        return propose(snapshots * fit.cost(), snapshots * fit.score(), information)
+
+    def move(omega: Tensor, step: Tensor) -> Tensor:
+        return problem.band.fold(omega + step / (step.abs().amax(-1, True) / reach).clamp(min=1))
+
+    covariance = problem.covariance.repeat(len(starts), 1, 1)
+    start = problem.band.fold(torch.cat(starts))
+    omega = descend(evaluate, move, start, (covariance,), _TOLERANCE, _ITERATIONS)
+    if len(starts) == 1:
+        return omega
+    best = Concentrated.at(covariance, omega).cost().view(len(starts), -1).argmin(0)
+    return omega[best * len(problem) + torch.arange(len(problem), device=best.device)]

@@ -1,0 +1,44 @@
+"""What every estimator is given, and what it gives back."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from torch import Tensor
+
+from sigdoa.model.band import Band
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Positive definite covariances with a mean diagonal of about one."""
+
+    covariance: Tensor  # [B, M, M]
+    values: Tensor  # [B, M], ascending eigenvalues
+    vectors: Tensor  # [B, M, M], one eigenvector per column
+    snapshots: int
+    band: Band
+
+    @property
+    def sensors(self) -> int:
+        return self.values.shape[-1]
+
+    def __len__(self) -> int:
+        return self.values.shape[0]
+
+    def select(self, rows: Tensor) -> Self:
+        return replace(
+            self,
+            covariance=self.covariance[rows],
+            values=self.values[rows],
+            vectors=self.vectors[rows],
+        )
+
+
+@dataclass(frozen=True)
+class Quality:
+    """What is known about sources beside their directions."""
+
+    deviation: Tensor  # [B, K], of omega
+    power: Tensor  # [B, K]
+    noise: Tensor  # [B]
+    fits: Tensor  # [B], whether the sources explain the covariance

@@ -1,0 +1,58 @@
+"""The paper's Figures 1 and 2. Figures 3 and 4 are studies."""
+
+from typing import Any
+
+import pandas as pd
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sigdoa.labels import Label
+from sigdoa.plots.style import ANGLE, new_figure
+from sigdoa.readouts import derivative
+
+_FIGURE_1_ANGLES = (-43.7, -41.7)
+_PANEL = (4.4, 3.2)
+
+
+def _mark_sources(axis: Axes, angles: tuple[float, float], reach: float) -> None:
+    for angle, name in zip(angles, ("true angles", None), strict=True):
+        axis.axvline(angle, color="0.4", linestyle=":", linewidth=1, label=name)
+    axis.set(xlabel=ANGLE, xlim=(angles[0] - reach, angles[1] + reach))
+
+
+def label_figure(label: Label, style: dict[str, Any]) -> Figure:
+    """Figure 1."""
+    grid = -60 + label.grid_step * torch.arange(round(40 / label.grid_step))
+    curve = label.target(grid, torch.tensor(_FIGURE_1_ANGLES))
+    figure, axes = new_figure(1, 2, _PANEL)
+    panels = [
+        ("(a) Sigmoid label", "Label", curve),
+        ("(b) First derivative", "Slope (1/°)", derivative(curve, label.grid_step)),
+    ]
+    for axis, (title, name, values) in zip(axes[0], panels, strict=True):
+        axis.plot(grid, values, **style)
+        axis.set(title=title, ylabel=name)
+        _mark_sources(axis, _FIGURE_1_ANGLES, 3)
+    axes[0, 0].legend(frameon=False, fontsize=9)
+    return figure
+
+
+def spectra_figure(
+    spectra: dict[str, pd.DataFrame], angles: tuple[float, float], styles: dict[str, dict[str, Any]]
+) -> Figure:
+    """Figure 2."""
+    figure, axes = new_figure(1, 2, _PANEL, sharey=True)
+    panels = {
+        "(a) Soft labels": ("gaussian", "sigmoid"),
+        "(b) Hard labels and MUSIC": ("hard", "bce", "music"),
+    }
+    for axis, (title, methods) in zip(axes[0], panels.items(), strict=True):
+        for method in (method for method in methods if method in spectra):
+            angle, height = spectra[method]["angle"], spectra[method]["height"]
+            axis.plot(angle, height / height.max(), **{**styles[method], "markersize": 3})
+        _mark_sources(axis, angles, 8)
+        axis.set_title(title)
+        axis.legend(frameon=False, fontsize=9, loc="upper right")
+    axes[0, 0].set_ylabel("Normalised spectrum")
+    return figure

@@ -1,0 +1,1 @@
+"""From the files that engineers have to covariances and directions."""

@@ -1,0 +1,38 @@
+"""Writing a simulated recording."""
+
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from sigdoa.errors import InputError
+from sigdoa.files import replacing
+from sigdoa.model.simulation import draw_snapshots
+
+# NumPy ignores what follows the samples. The mark tells a simulation, which may be overwritten,
+# from a real recording.
+_MARK = b"simulated by sigdoa"
+_BLOCK_ENTRIES = 2**19
+
+
+def _is_simulated(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(_MARK)))
+        return file.read() == _MARK
+
+
+def write_simulation(path: Path, exact: Tensor, snapshots: int, rng: np.random.Generator) -> None:
+    """Complex64 [sensors, snapshots] in .npy."""
+    if path.suffix != ".npy":
+        raise InputError(f"simulate writes .npy files, not {path.name}")
+    if path.exists() and not _is_simulated(path):
+        raise InputError(f"{path} exists and is not a simulation; choose another name")
+    sensors = len(exact)
+    header = {"descr": "<c8", "fortran_order": True, "shape": (sensors, snapshots)}
+    size = _BLOCK_ENTRIES // sensors
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for start in range(0, snapshots, size):
+            block = draw_snapshots(exact, min(size, snapshots - start), rng)
+            file.write(block.numpy().astype("<c8").tobytes("F"))
+        file.write(_MARK)

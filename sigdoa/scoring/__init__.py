@@ -1,0 +1,1 @@
+"""Monte Carlo studies: scenes, scores and what the report concludes from them."""

@@ -1,0 +1,45 @@
+"""Signals built with NumPy alone, so that they check the library instead of sharing its faults."""
+
+import numpy as np
+
+
+def response(angles, sensors=16, spacing=0.5):
+    sines = np.sin(np.radians(np.asarray(angles, float)))
+    return np.exp(-2j * np.pi * spacing * np.arange(sensors)[:, None] * sines[..., None, :])
+
+
+def white(rng, *shape):
+    return (rng.normal(size=shape) + 1j * rng.normal(size=shape)) / np.sqrt(2)
+
+
+def exact(angles, snr_db=10.0, sensors=16, spacing=0.5, correlation=0.0):
+    a = response(angles, sensors, spacing) * 10 ** (np.asarray(snr_db) / 20)
+    coefficients = correlation + (1 - correlation) * np.eye(a.shape[-1])
+    return a @ coefficients @ a.conj().swapaxes(-1, -2) + np.eye(sensors)
+
+
+def snapshots(rng, angles, snr_db=10.0, sensors=16, count=1000, spacing=0.5, gains=1.0):
+    a = response(angles, sensors, spacing) * 10 ** (np.asarray(snr_db) / 20)
+    signal = a @ white(rng, *a.shape[:-2], a.shape[-1], count)
+    return np.asarray(gains)[..., None] * signal + white(rng, *signal.shape)
+
+
+def sensor_errors(rng, shape, gain_db, phase_deg):
+    return 10 ** (rng.normal(0, gain_db, shape) / 20) * np.exp(
+        1j * np.radians(rng.normal(0, phase_deg, shape))
+    )
+
+
+def random_pairs(rng, trials, separation):
+    return rng.uniform(-59, 59 - separation, (trials, 1)) + [0, separation]
+
+
+def audio(rng, angle, frequency=4000.0, sensors=8, pitch=0.04, rate=48000, seconds=1.0, noise=0.01):
+    """[samples, sensors]. A source at a positive angle reaches the first sensor first."""
+    delays = np.arange(sensors) * pitch * np.sin(np.radians(angle)) / 343
+    time = np.arange(int(rate * seconds))[:, None] / rate - delays
+    return 0.2 * np.cos(2 * np.pi * frequency * time) + noise * rng.normal(size=time.shape)
+
+
+def rms(values):
+    return float(np.sqrt(np.mean(np.square(values))))

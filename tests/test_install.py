@@ -1,0 +1,47 @@
+"""The package, installed away from the checkout, with the pipeline's own dependencies hidden."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_command_works_without_dvc(request, tmp_path, source):
+    def run(*command, **options):
+        return subprocess.run(
+            command, check=True, stdout=subprocess.PIPE, **{"cwd": tmp_path, **options}
+        ).stdout
+
+    project, site = tmp_path / "project", tmp_path / "site"
+    shutil.copytree(request.config.rootpath / "sigdoa", project / "sigdoa")
+    for name in ("pyproject.toml", "README.md", ".gitignore", ".gitattributes"):
+        shutil.copy(request.config.rootpath / name, project)
+    if source == "wheel":
+        run(*PIP, "wheel", "--no-deps", "--no-build-isolation", project)
+        [target] = tmp_path.glob("*.whl")
+    else:
+        for command in ("init -q", "add .", "-c user.name=t -c user.email=t@t commit -qm t"):
+            run("git", *command.split(), cwd=project)
+        target = f"git+{project.as_uri()}"
+    run(*PIP, "install", "--no-deps", "--no-build-isolation", "--target", site, target)
+    shutil.rmtree(project)
+    for hidden in ("dvc", "stages", "ruamel", "doa_py"):
+        (site / f"{hidden}.py").write_text("raise ImportError")
+    environment = {**os.environ, "PYTHONPATH": str(site)}
+
+    where = run(sys.executable, "-c", "import sigdoa; print(sigdoa.__file__)", env=environment)
+    assert where.decode().startswith(str(site))
+    # A pair this close needs the shipped network.
+    run(site / "bin/sigdoa", "simulate", "x.npy", "--angle", "5", "--angle", "5.5", env=environment)
+    found = run(
+        site / "bin/sigdoa", "estimate", "x.npy", "--spacing", "0.5", "--json", env=environment
+    )
+    assert [s["angle_deg"] for s in json.loads(found)["sources"]] == pytest.approx(
+        [5, 5.5], abs=0.1
+    )

@@ -1,0 +1,140 @@
+import dataclasses
+from collections import Counter
+
+import h5py
+import numpy as np
+import pytest
+import torch
+from ruamel.yaml import YAML
+
+import sigdoa
+from sigdoa.labels import Sigmoid
+from sigdoa.model.array import Array
+from sigdoa.training import feeds, loop
+from sigdoa.training.dataset import Dataset, Design, write_dataset
+from sigdoa.training.pretraining import Pretrain, pretrain
+from sigdoa.training.recipes import RECIPES
+from sigdoa.training.variants import train_variant
+from tests import signals
+
+ARRAY = Array(sensors=4, spacing=0.5, fov=(-30, 30), snapshots=20)
+DESIGN = Design(grid_step=20, snr_db=[0, 10], draws=400, validation_share=0.15, seed=0)
+LABEL = Sigmoid(kind="sigmoid", grid_step=2, w=1)
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "dataset.h5"
+    write_dataset(path, ARRAY, DESIGN)
+    return Dataset(path)
+
+
+@pytest.fixture(scope="module")
+def defaults(request):
+    return YAML(typ="safe").load(request.config.rootpath / "params.yaml")
+
+
+def test_default_design_has_the_papers_size(defaults):
+    sizes = Design(**defaults["generate"]).sizes(Array(**defaults["array"]))
+    assert sizes == {"training": 308_550, "validation": 54_450}
+
+
+def test_dataset_holds_every_pair_and_snr_equally_and_describes_itself(dataset):
+    with h5py.File(dataset.path) as file:
+        rows = np.concatenate([np.c_[part["angles"], part["snr_db"]] for part in file.values()])
+        assert Design.model_validate_json(file.attrs["design"]) == DESIGN
+    assert list(Counter(map(tuple, rows)).values()) == [400] * 12
+    assert dataset.array == ARRAY
+
+
+def test_dataset_is_byte_identical_when_rerun(dataset, tmp_path):
+    write_dataset(tmp_path / "again.h5", ARRAY, DESIGN)
+    assert (tmp_path / "again.h5").read_bytes() == dataset.path.read_bytes()
+
+
+def test_dataset_statistics_match_simulated_snapshots(dataset, rng):
+    samples = dataset.read("training", 0, 10**6, CPU)
+    levels = samples.snr_db.numpy()[:, None, None]
+    formed = sigdoa.covariance(signals.snapshots(rng, samples.angles.numpy(), levels, 4, 20))
+    exact = signals.exact(samples.angles.numpy(), levels, 4)
+    upper, power = np.triu_indices(4, 1), exact[:, :1, 0].real
+    stored, simulated = (
+        (values - exact[:, *upper]) / power for values in (samples.upper.numpy(), formed[:, *upper])
+    )
+    assert np.abs(stored.mean(0)).max() < 0.012
+    np.testing.assert_allclose(stored.var(0), simulated.var(0), rtol=0.12)
+
+
+@pytest.mark.parametrize("window_bytes", [2**29, 50_000])
+def test_an_epoch_shows_each_sample_once(dataset, monkeypatch, window_bytes):
+    monkeypatch.setattr(feeds, "WINDOW_BYTES", window_bytes)
+    feed = feeds.StoredFeed(dataset, 100, 0, CPU)
+    first, second = (
+        torch.cat([feed.batch(epoch * 41 + step).diagonal[:, 0] for step in range(41)])
+        for epoch in (0, 1)
+    )
+    stored = dataset.read("training", 0, 10**6, CPU).diagonal[:, 0]
+    assert torch.equal(first.sort().values, stored.sort().values)
+    assert not torch.equal(first, second)
+
+
+def test_paper_recipe_is_the_papers():
+    paper = RECIPES["paper"]
+    assert (paper.optimiser, paper.learning_rate, paper.batch_size) == ("adam", 1e-4, 64)
+    assert (paper.epochs, paper.precision, paper.scaling) == (500, "float32", "raw")
+    assert (paper.dropout, paper.drop_path) == (0.25, 0.2)
+
+
+def short(name, **changes):
+    return dataclasses.replace(
+        RECIPES[name], **{"validation_samples": 16, "batch_size": 16, "epochs": 0.08, **changes}
+    )
+
+
+@pytest.mark.parametrize("name", ["paper", "fast"])
+def test_interrupted_training_ends_with_the_same_weights(
+    dataset, tmp_path, monkeypatch, capsys, name
+):
+    def train():
+        return train_variant("test", LABEL, None, dataset, short(name), 0, tmp_path / "run.pt")
+
+    whole, curve = train()
+    assert curve[-1]["validation"] < curve[0]["validation"]
+    assert "will take about" in capsys.readouterr().err
+    take_step = loop._take_step
+
+    def dying(job, step, device):
+        if step == 14:
+            raise KeyboardInterrupt
+        return take_step(job, step, device)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "_take_step", dying)
+        train()
+    resumed, resumed_curve = train()
+    assert "resuming at step 10" in capsys.readouterr().err
+    assert resumed_curve == curve
+    torch.testing.assert_close(
+        resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0
+    )
+
+
+def test_nan_loss_stops_training(dataset, tmp_path):
+    recipe = short("paper", learning_rate=1e30)
+    with pytest.raises(sigdoa.InputError, match="NaN"):
+        train_variant("test", LABEL, None, dataset, recipe, 0, tmp_path / "run.pt")
+
+
+def test_off_grid_draws_are_continuous_and_in_view():
+    draws = feeds.OffGrid(min_separation=0.25, snr_db=(0, 5), budget=1)
+    angles = feeds.OffGridFeed(ARRAY, draws, 500, 0, CPU).batch(0).angles
+    assert angles.abs().max() <= 30 and angles.diff().min() >= 0.2499
+    assert (angles % 1).std() == pytest.approx(12**-0.5, abs=0.02)
+
+
+def test_pretraining_learns(defaults, tmp_path):
+    population = {**defaults["pretrain"]["population"], "sensors": [4]}
+    changes = {"steps": 20, "groups": 1, "group_size": 8, "population": population}
+    _, curve = pretrain(Pretrain(**{**defaults["pretrain"], **changes}), tmp_path / "run.pt")
+    assert curve[-1]["validation"] < curve[0]["validation"]
