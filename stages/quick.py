@@ -1,5 +1,6 @@
 """Copy the pipeline into a folder with reduced settings, for `make quick`. Not a DVC stage."""
 
+import copy
 import shutil
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from ruamel.yaml import YAML
 
 from stages import params
 
-_PROJECT = ("sigdoa", "stages", "examples", "dvc.yaml", ".dvcignore")
+_PROJECT = ("sigdoa", "stages", "examples", "dvc.yaml", ".dvcignore", "reports/pretrain_loss.csv")
 _REDUCED = {
     "generate.draws": 1,
     "train.epochs": 0.5,
@@ -20,7 +21,7 @@ _REDUCED = {
 
 def copy_project(source: Path, folder: Path, overrides: dict[str, Any]) -> None:
     """`overrides` maps dotted keys of params.yaml to their new values."""
-    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "reports").mkdir(parents=True, exist_ok=True)
     for name in _PROJECT:
         if (source / name).is_dir():
             shutil.copytree(source / name, folder / name, dirs_exist_ok=True)
@@ -32,7 +33,7 @@ def copy_project(source: Path, folder: Path, overrides: dict[str, Any]) -> None:
         section = settings
         for parent in parents:
             section = section[parent]
-        section[key] = value
+        section[key] = copy.deepcopy(value)
     YAML().dump(settings, folder / "params.yaml")
 
 

@@ -13,11 +13,13 @@ from sigdoa.estimators.subspace import esprit
 from sigdoa.model.array import steering
 from sigdoa.model.concentrated import Concentrated
 from sigdoa.model.covariance import forward_backward, smooth
+from sigdoa.readouts import peaks
 
 _POINTS_PER_BEAM = 16
 _TOLERANCE = 0.01  # nats
 _ITERATIONS = 25
-_SWEEPS = 2
+_SWEEPS = 4
+_PLACES = 3  # tried for each source in a sweep
 
 
 def averaged(problem: Problem, subarray: int, backward: bool) -> Problem:
@@ -36,8 +38,8 @@ def maximum_likelihood(problem: Problem, sources: int) -> Tensor:
     """
     omega = problem.values.new_empty((len(problem), 0))
     for _ in range(sources - 1):
-        omega = _refine(problem, [_with_one_more(problem, omega)])
-    starts = [_with_one_more(problem, omega)]
+        omega = _refine(problem, _with_one_more(problem, omega, 1))
+    starts = _with_one_more(problem, omega, 1)
     if sources == 1:
         return _refine(problem, starts)
     offset = 0.5 / problem.sensors
@@ -47,22 +49,32 @@ def maximum_likelihood(problem: Problem, sources: int) -> Tensor:
     for subarray in {problem.sensors, max(sources + 1, 2 * problem.sensors // 3)}:
         starts.append(esprit(averaged(problem, subarray, backward=True), sources))
     omega = _refine(problem, starts)
+    rows = torch.arange(len(problem), device=omega.device)
     for _ in range(_SWEEPS):
-        others = (omega.roll(k, -1)[:, 1:] for k in range(sources))
-        omega = _refine(problem, [omega, *(_with_one_more(problem, rest) for rest in others)])
+        part, before = problem.select(rows), omega[rows]
+        others = [before.roll(k, -1)[:, 1:] for k in range(sources)]
+        moves = [move for rest in others for move in _with_one_more(part, rest, _PLACES)]
+        omega[rows] = _refine(part, [before, *moves])
+        rows = rows[_cost(part, omega[rows]) < _cost(part, before) - 10 * _TOLERANCE]
+        if not len(rows):
+            break
     return omega
 
 
-def _with_one_more(problem: Problem, omega: Tensor) -> Tensor:
-    """Append the direction that captures the most power outside the span of the others."""
+def _cost(problem: Problem, omega: Tensor) -> Tensor:
+    return problem.snapshots * Concentrated.at(problem.covariance, omega).cost()
+
+
+def _with_one_more(problem: Problem, omega: Tensor, places: int) -> list[Tensor]:
+    """Append, in turn, the directions that capture the most power outside the span of the others."""
     basis = torch.linalg.qr(steering(omega, problem.sensors)).Q
     outside = torch.eye(problem.sensors, device=basis.device) - basis @ basis.mH
     points = _POINTS_PER_BEAM * problem.sensors
     power = on_circle(coefficients(outside @ problem.covariance @ outside), points)
     norm = on_circle(coefficients(outside), points)
     captured = problem.band.mask(power / (norm + 1e-3 * problem.sensors), -torch.inf)
-    best = captured.argmax(-1, keepdim=True).double() * (2 * math.pi / points)
-    return torch.cat([omega, best], dim=-1)
+    found = peaks(captured, places, circular=True).nan_to_num() * (2 * math.pi / points)
+    return [torch.cat([omega, place], dim=-1) for place in found.split(1, dim=-1)]
 
 
 def _refine(problem: Problem, starts: list[Tensor]) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from sigdoa.errors import InputError
 from sigdoa.estimators.inputs import require_sensors
+from sigdoa.model.covariance import diagonal
 from sigdoa.recordings import survey
 from sigdoa.recordings.baseband import Baseband
 from sigdoa.recordings.conditioning import (
@@ -43,6 +44,8 @@ class Observation:
         for start in range(0, self.recording.length - size + 1, size):
             moments = measure(self.recording, self.baseband, self.redundancy, start, start + size)
             covariance = without_offset(moments, self.offset)[self.live, self.live]
+            if not diagonal(moments.second)[self.live].all():  # a gap, which has no offset either
+                covariance.zero_()
             yield covariance, max(1, round(moments.snapshots))
 
 

@@ -46,7 +46,7 @@ def noise_redundancy(samples: Samples) -> float:
     spatial direction.
     """
     sensors, length = samples.shape
-    if length < max(256, 4 * sensors):
+    if sensors < 2 or length < max(256, 4 * sensors):
         return 1.0
     centred = np.nan_to_num(samples[:, :8192].astype(np.complex128), posinf=0, neginf=0)
     centred -= centred.mean(1, keepdims=True)

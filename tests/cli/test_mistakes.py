@@ -97,7 +97,7 @@ def test_channels_of_different_length(cli, x):
 
 
 def test_too_many_sources(cli, run, rng):
-    _, warnings = run(signals.snapshots(rng, [-60, -30, -15, 0, 25, 50], 20, 4))
+    _, warnings = run(signals.snapshots(rng, [-45, -30, -15, 0, 15, 30], 20, 4))
     assert "does not fit" in warnings and "sources" in warnings
     assert "at most 3" in cli.error("estimate x.npy --spacing 0.5 --sources 4")
 
@@ -165,7 +165,7 @@ def test_unusable_arrays(cli, samples, cause):
         ("x.npy", "--spacing"),
         ("x.npy --pitch 0.1", "--frequency"),
         ("x.npy --spacing nan", "positive"),
-        ("x.npy --spacing half", "half"),
+        ("x.npy --spacing half", "valid number"),
         ("y.npy --spacing 0.5", "does not exist"),
         ("x.npy --spacing 0.5 --plot x.npy", "overwrite"),
         ("x.npy --spacing 0.5 --plot x.doc", ".png"),

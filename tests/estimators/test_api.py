@@ -75,7 +75,7 @@ def test_results_can_be_pickled():
     ("options", "cause"),
     [
         ({"r": R * np.where(np.eye(16, k=2), np.nan, 1)}, "NaN"),
-        ({"r": R * np.inf}, "NaN or infinite"),
+        ({"r": R + np.inf}, "NaN or infinite"),
         ({"r": R * 0}, "all zeros"),
         ({"r": np.triu(R)}, "not Hermitian"),
         ({"r": -R}, "negative"),

@@ -24,9 +24,11 @@ def auto(problem: Problem, sources: int | None, equal_power: bool) -> tuple[Tens
         locator = Locator(problem, sources, equal_power)
         best = locator.enrich(locator.plain())
     fits = ~best.unexplained & (best.error_size < _MAX_ERROR_SIZE)
-    omega, deviation = best.omega, best.deviation
+    omega, deviation, power = best.omega, best.deviation, best.power
     if sources is None:
         # M - 1 sources can imitate any number of them, so such a count proves nothing.
         fits &= best.found < count_limit(problem.sensors)
         omega = omega.masked_fill(band.excess(omega) > _EDGE_SIGMAS * deviation, torch.nan)
-    return omega, Quality(deviation, best.power, best.noise, fits)
+        kept = omega.isnan().byte().argsort(stable=True)[:, : int((~omega.isnan()).sum(-1).max())]
+        omega, deviation, power = (values.gather(-1, kept) for values in (omega, deviation, power))
+    return omega, Quality(deviation, power, best.noise, fits)

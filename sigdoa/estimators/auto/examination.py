@@ -10,6 +10,7 @@ from sigdoa.estimators.auto.prior import Prior, imbalance
 from sigdoa.estimators.auto.solution import Solution
 from sigdoa.estimators.polynomials import coefficients, on_circle
 from sigdoa.estimators.problem import Problem
+from sigdoa.model.band import wrap
 from sigdoa.model.bounds import variances
 from sigdoa.model.covariance import diagonal
 from sigdoa.model.goodness import chi_squared_limit, misfit
@@ -50,7 +51,7 @@ def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -
     update = factor + factor @ (model.signal.mH @ excess @ model.signal)
     power = torch.linalg.vecdot(factor, update).real.clamp(min=1e-30)
     if sources > 1:
-        prior_cost = prior_cost + imbalance((power.amax(-1) / power.amin(-1)).log())
+        prior_cost += _lone_source_cost(layout, theta[:, :sources], power, prior_cost)
     if unexplained.any():  # the data is then worth only a share of its snapshots
         discount = torch.where(unexplained, 1 - 1 / ratio, 0).view(-1, 1, 1)
         curvature = curvature - discount * information[:, rivals:, rivals:]
@@ -74,6 +75,12 @@ def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -
         _error_size(layout, precisions),
         *_leftover(problem, inverse, excess),
     )
+
+
+def _lone_source_cost(layout: Layout, omega: Tensor, power: Tensor, already: Tensor) -> Tensor:
+    weakest, index = power.min(-1, keepdim=True)
+    in_its_beam = wrap(omega - omega.gather(-1, index)).abs() < 2 * math.pi / layout.sensors
+    return imbalance((power / weakest).amax(-1).log(), already) * (in_its_beam.sum(-1) == 1)
 
 
 def _with_rival_directions(model: Expansion, layout: Layout) -> Expansion:

@@ -7,6 +7,7 @@ from sigdoa.estimators.auto.prior import Prior
 from sigdoa.estimators.descent import Proposal, descend, propose
 from sigdoa.estimators.problem import Problem
 from sigdoa.model.bounds import variances
+from sigdoa.model.goodness import misfit
 from sigdoa.model.likelihood import Expansion, Layout
 
 _TOLERANCE = 0.05  # nats
@@ -42,6 +43,10 @@ def posterior_mode(problem: Problem, prior: Prior, start: Tensor, precisions: Te
             snapshots * model.project(residual) - gradient,
             hessian.add_(model.information(), alpha=snapshots) + brake,
         )
+        if layout.correlated or layout.imperfect:  # a model that misfits needs no fine polish
+            proposal = proposal._replace(
+                gain=proposal.gain / misfit(residual, snapshots)[0].clamp(1, 100)
+            )
         if not sources:
             return proposal
         excess = (proposal.step[:, :sources].abs().amax(-1, True) / reach).clamp(min=1)

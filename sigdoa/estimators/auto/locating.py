@@ -18,8 +18,12 @@ from sigdoa.model.likelihood import Layout
 
 # With so few snapshots, sources missing from a model pass for noise, and no test notices them.
 SCARCE_SNAPSHOTS = 8
+# With so few, all sources are as good as coherent, and sensor errors are just more noise.
+COHERENT_SNAPSHOTS = 2
 
 _RICHER_MODEL_COST = 3.0  # nats: the prior odds against correlation or sensor errors
+_UNLIKELY = 3.5  # nats of prior cost
+_VAGUE = 0.1  # a deviation of omega, times the sensors
 _SLOW_PATH_ENTRIES = 2**17  # covariance entries fitted at a time with sensor errors
 
 
@@ -90,10 +94,12 @@ class Locator:
         return self.reseat(self.recall(best))
 
     def recall(self, best: Solution) -> Solution:
-        """Where the weakest source may be noise, try it as half of a close pair instead."""
+        """Where the weakest source is doubtful, try it as half of a close pair instead."""
         problem = self.problem
         strength = problem.sensors * best.power.amin(-1) / best.noise
-        rows = rows_where(problem.snapshots * (strength - strength.log1p()) < best.prior_cost + 2)
+        faint = problem.snapshots * (strength - strength.log1p()) < best.prior_cost + 2
+        vague = (best.prior_cost > _UNLIKELY) & (best.deviation.amax(-1) * problem.sensors > _VAGUE)
+        rows = rows_where(faint | vague)
         if self.sources == 1 or not len(rows):
             return best
         doubtful = best.select(rows)
@@ -105,8 +111,8 @@ class Locator:
         """Try each source at the leftover peak, while that peak could pay for its imbalance."""
         open_rows: Tensor | bool = True
         for _ in range(self.sources):
-            handicap = imbalance((best.power.amax(-1) / best.leftover_power).log())
-            rows = rows_where((best.leftover_gain > handicap + 1) & open_rows)
+            handicap = imbalance((best.power.amax(-1) / best.leftover_power).log(), 0)
+            rows = rows_where((best.leftover_gain > 0.7 * handicap + 1) & open_rows)
             if not len(rows):
                 break
             before, omega, peak = best.cost, best.omega[rows], best.leftover_omega[rows]
@@ -120,7 +126,7 @@ class Locator:
     def enrich(self, best: Solution) -> Solution:
         """Where the plain model is suspect, let correlation and sensor errors compete with it."""
         rows = rows_where(best.suspect)
-        if not len(rows):
+        if not len(rows) or self.problem.snapshots <= COHERENT_SNAPSHOTS:
             return best
         return best.with_rows(rows, self.select(rows)._enrich_all(best.select(rows)))
 

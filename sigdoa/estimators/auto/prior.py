@@ -12,23 +12,29 @@ from sigdoa.model.likelihood import Layout, source_pairs
 
 DECIBEL = math.log(10) / 10  # in natural-log power
 
-# Two sources' difference in dB follows Student's t.
-_POWER_FREEDOM = 3
-_POWER_SCALE = 3.4 * DECIBEL
-# Reported deviations assume a wider spread, as the data may not tell an unequal pair from an equal.
-_DOUBTFUL_SCALE = 7.5 * DECIBEL
+# Two sources' difference in dB follows Student's t, whose core is a Gaussian of this deviation.
+_POWER_SPREAD = 2.6 * DECIBEL
+# Reported deviations assume a wider one, as the data may not tell an unequal pair from an equal.
+_DOUBTFUL_SPREAD = 7.0 * DECIBEL
+# The further a scene stands above the noise, the wider the differences that it can show, so the
+# heavier the tails. These are (degrees of freedom + 1) / 2 at the two ends of a range of
+# visibility, which is sensors x total SNR x sqrt(snapshots).
+_TAIL_EXPONENTS = (6.0, 1.15)
+_VISIBILITIES = (math.log(700), math.log(20_000))
 _EQUAL_POWER_PRECISION = 1e3  # per snapshot
 # A mild push between sources within a beam moves the mode toward the posterior median, which
 # unlike the mode never puts two sources at one angle.
-_REPULSION = 0.2
-# A second source that is much weaker than the first is more often noise than it is a source.
+_REPULSION = 0.12
+# Noise has a peak in every beam, so a lone source that is much weaker than the others is more
+# often noise than its prior alone says. With that prior it costs this many nats at most.
 _IMBALANCE_SCALE = 3.5 * DECIBEL
-_IMBALANCE_LIMIT = 8.0
+_IMBALANCE_LIMIT = 12.5
 
 
-def imbalance(log_ratio: Tensor) -> Tensor:
-    """The extra cost, when whole solutions are compared, of their widest ratio of powers."""
-    return (0.5 * (log_ratio / _IMBALANCE_SCALE) ** 2).clamp(max=_IMBALANCE_LIMIT)
+def imbalance(log_ratio: Tensor, already: Tensor | float) -> Tensor:
+    """A lone source's cost beyond what the prior has `already` charged, when solutions compete."""
+    total = (already + 0.5 * (log_ratio / _IMBALANCE_SCALE) ** 2).clamp(max=_IMBALANCE_LIMIT)
+    return (total - already).clamp(min=0)
 
 
 @cache
@@ -59,7 +65,10 @@ class Prior:
     def at(
         self, theta: Tensor, precisions: Tensor, *, doubtful: bool = False
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The cost [B], its gradient [B, P] and a positive stand-in for its Hessian [B, P, P]."""
+        """The cost [B], its gradient [B, P] and a positive stand-in for its Hessian [B, P, P].
+
+        `doubtful` makes that Hessian the wider prior's.
+        """
         differences = _differences(self.layout, theta.device)
         separation, ratio = (theta @ differences.T).tensor_split(2, dim=-1)
         separation = wrap(separation)
@@ -67,17 +76,29 @@ class Prior:
         closeness = (2 / self.layout.sensors) ** 2 / squared
         push = 2 * _REPULSION * closeness / ((1 + closeness) * squared)
         if self.equal_power and not self.layout.correlated:
-            pull = torch.full_like(ratio, _EQUAL_POWER_PRECISION * self.snapshots)
+            pull = stiffness = torch.full_like(ratio, _EQUAL_POWER_PRECISION * self.snapshots)
             unequal = pull * ratio * ratio / 2
         else:
-            spread = _POWER_FREEDOM * (_DOUBTFUL_SCALE if doubtful else _POWER_SCALE) ** 2
-            share = (_POWER_FREEDOM + 1) / max(self.layout.sources, 1)
-            widening = 1 + ratio * ratio / spread
-            pull, unequal = (2 * share / spread) / widening, share * widening.log()
+            variance = _POWER_SPREAD**2
+            share, exponent = 2 / max(self.layout.sources, 1), self._tail_exponent(theta)
+            widening = 1 + ratio * ratio / (2 * variance * exponent)
+            pull, unequal = (share / variance) / widening, share * exponent * widening.log()
+            stiffness = share / (_DOUBTFUL_SPREAD**2 + ratio * ratio / 4) if doubtful else pull
         shrinking = precisions * theta
         cost = (_REPULSION * closeness.log1p() + unequal).sum(-1)
         cost += torch.linalg.vecdot(shrinking, theta) / 2
         gradient = torch.cat([-push * separation, pull * ratio], dim=-1) @ differences + shrinking
-        weights = torch.cat([push, pull], dim=-1)
+        weights = torch.cat([push, stiffness], dim=-1)
         hessian = (differences.T * weights.unsqueeze(1)) @ differences
         return cost, gradient, hessian + torch.diag_embed(precisions)
+
+    def _tail_exponent(self, theta: Tensor) -> Tensor:
+        """[B, 1]. The total power is well measured, so this is constant near any mode."""
+        sources, (faint, bright), (light, heavy) = (
+            self.layout.sources,
+            _VISIBILITIES,
+            _TAIL_EXPONENTS,
+        )
+        snr = theta[:, sources : 2 * sources].logsumexp(-1, keepdim=True) - theta[:, -1:]
+        above = snr + (math.log(self.layout.sensors * math.sqrt(self.snapshots)) - faint)
+        return (light + above * ((heavy - light) / (bright - faint))).clamp(heavy, light)

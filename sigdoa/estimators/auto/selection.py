@@ -5,7 +5,13 @@ import math
 import torch
 from torch import Tensor
 
-from sigdoa.estimators.auto.locating import SCARCE_SNAPSHOTS, Locator, rows_where, split_start
+from sigdoa.estimators.auto.locating import (
+    COHERENT_SNAPSHOTS,
+    SCARCE_SNAPSHOTS,
+    Locator,
+    rows_where,
+    split_start,
+)
 from sigdoa.estimators.auto.solution import Solution
 from sigdoa.estimators.counting import evident_rank
 from sigdoa.estimators.problem import Problem
@@ -37,6 +43,8 @@ def _split_sigmas(sources: int) -> float:
 
 def count_and_locate(problem: Problem, equal_power: bool) -> Solution:
     """Start from the evident eigenvalues, and add the sources that a score test asks for."""
+    if problem.snapshots <= SCARCE_SNAPSHOTS:
+        return _count_from_none(problem, equal_power)
     limit = count_limit(problem.sensors)
     rank = evident_rank(problem.values, problem.snapshots).clamp(max=limit)
     best = None
@@ -44,9 +52,9 @@ def count_and_locate(problem: Problem, equal_power: bool) -> Solution:
         rows = rows_where(rank == sources)
         locator = Locator(problem.select(rows), sources, equal_power)
         part = _grow(locator, locator.plain())
-        if len(rows) == len(problem):
-            return _revisit(problem, part, equal_power)
-        best = (best or part.select(rank * 0)).with_rows(rows, part)
+        if len(rows) < len(problem):  # until its turn, a row holds a copy of the first solution
+            part = (best or part.select(rank * 0)).with_rows(rows, part)
+        best = part
     assert best is not None
     return _revisit(problem, best, equal_power)
 
@@ -69,7 +77,9 @@ def _grow(locator: Locator, best: Solution) -> Solution:
         split = larger.solve(split_start(problem, before))
         gain = before.evidence_cost - split.evidence_cost
         plausible = before.split_score.amax(-1) > _split_sigmas(sources) - 0.3
-        divides = plausible & ~_has_ghost(problem, split) & (gain > _split_sigmas(sources) ** 2 / 2)
+        divides = (
+            plausible & (_ghosts(problem, split) == 0) & (gain > _split_sigmas(sources) ** 2 / 2)
+        )
         after = after.with_rows(
             larger.everything, split, divides & (~accepted | (split.cost < after.cost))
         )
@@ -85,11 +95,11 @@ def _is_plain(solution: Solution) -> Tensor:
     return ~(solution.unexplained | solution.correlated) & (solution.error_size == 0)
 
 
-def _has_ghost(problem: Problem, solution: Solution) -> Tensor:
-    """A faint source that cannot be shown to be independent of the strong ones."""
-    faint = solution.power.amin(-1) < _GHOST_LEVEL * solution.power.amax(-1)
+def _ghosts(problem: Problem, solution: Solution) -> Tensor:
+    """How many sources are faint and cannot be shown to be independent of the strong ones."""
+    faint = (solution.power < _GHOST_LEVEL * solution.power.amax(-1, True)).sum(-1)
     few = problem.snapshots < problem.sensors
-    return faint & (solution.correlated | solution.unexplained | few)
+    return faint * (solution.correlated | solution.unexplained | few)
 
 
 def _is_worth(problem: Problem, before: Solution, after: Solution) -> Tensor:
@@ -99,13 +109,18 @@ def _is_worth(problem: Problem, before: Solution, after: Solution) -> Tensor:
     """
     gain = before.evidence_cost - after.evidence_cost
     gain = torch.where(after.unexplained, gain / after.misfit, gain)
-    extra = after.found - before.found + (_GHOST_FACTOR - 1) * _has_ghost(problem, after)
-    return gain > extra * _new_source_cost(problem.sensors)
+    extra, ghosts = after.found - before.found, _ghosts(problem, after)
+    if problem.snapshots <= COHERENT_SNAPSHOTS:  # a taper can also make one wave look like two
+        explained = (before.noise - after.noise) / extra
+        ghosts = torch.where(
+            explained < _GHOST_LEVEL * after.power.amax(-1), extra.maximum(ghosts), ghosts
+        )
+    return gain > (extra + (_GHOST_FACTOR - 1) * ghosts) * _new_source_cost(problem.sensors)
 
 
 def _revisit(problem: Problem, best: Solution, equal_power: bool) -> Solution:
-    """Eigenvalues miscount coherent sources, uneven noise and scarce data, so start afresh."""
-    rows = rows_where(~_is_plain(best) | (problem.snapshots <= SCARCE_SNAPSHOTS))
+    """Eigenvalues miscount coherent sources and uneven noise, so those rows start afresh."""
+    rows = rows_where(~_is_plain(best))
     if not len(rows):
         return best
     return best.with_rows(rows, _count_from_none(problem.select(rows), equal_power))
@@ -120,7 +135,7 @@ def _count_from_none(problem: Problem, equal_power: bool) -> Solution:
         doubtful = best.unexplained | (best.error_size > LARGE_ERRORS)
         blind = doubtful | (problem.snapshots <= SCARCE_SNAPSHOTS)
         patience = torch.where(blind, _MAX_PATIENCE, 1 + (_PATIENCE - 1) * (best.error_size > 0))
-        rows = rows_where((sources <= best.found + patience) | (doubtful & (sources <= rank)))
+        rows = rows_where((sources <= best.found + patience) | (doubtful & (sources <= strong)))
         if not len(rows):
             break
         locator = Locator(problem.select(rows), sources, equal_power)

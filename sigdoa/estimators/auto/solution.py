@@ -49,9 +49,6 @@ class Solution(NamedTuple):
             for field in self
         )
 
-    def narrowed(self, sources: int) -> "Solution":
-        return Solution._make(field[:, :sources] if field.ndim == 2 else field for field in self)
-
     def with_rows(self, rows: Tensor, other: "Solution", where: Tensor | None = None) -> "Solution":
         """Replace `rows` by `other`, or only those of them `where` says."""
         if where is not None:

@@ -1,0 +1,16 @@
+"""Results as Markdown tables, printed row by row."""
+
+from collections.abc import Iterable, Sequence
+
+
+def show(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (columns, ["---"] * len(columns)):
+        print(f"| {' | '.join(row)} |")
+    for cells in rows:
+        words = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
+        print(f"| {' | '.join(words)} |", flush=True)
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"

@@ -1,0 +1,74 @@
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+from sigdoa import InputError
+from stages import check
+from stages.checkpoints import checkpoint_path
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "named"),
+    [
+        ("trian", {}, "trian: unknown key"),
+        ("train.sede", 1, "train.sede: unknown key"),
+        ("train.seed", "one", "train.seed"),
+        ("train.recipe", "slow", "train.recipe"),
+        ("labels.sigmoid.w", 0, "labels.sigmoid.w"),
+        ("labels.sigmoid.w", float("nan"), "labels.sigmoid.w"),
+        ("labels.sigmoid.w", True, "labels.sigmoid.w"),
+        ("labels.sigmoid.sigma", 1, "labels.sigmoid.sigma: unknown key"),
+        ("labels.sigmoid.kind", "step", "labels.sigmoid.kind"),
+        ("labels.sigmoid.grid_step", 0.7, "labels.sigmoid.grid_step: 0.7 does not divide"),
+        ("generate.grid_step", 7, "generate.grid_step: 7 does not divide"),
+        ("generate.grid_step", 0.0001, "generate.grid_step.*disk"),
+        ("generate.validation_share", 1e-6, "generate.validation_share"),
+        ("array.sensors", 256, "array.sensors.*memory"),
+        ("array.fov", [60, -60], "array.fov"),
+        ("array.spacing", 1.0, "array.fov.*ambiguous"),
+        ("evaluate.trials", 2.5, "evaluate.trials"),
+        ("evaluate.readouts.gaussian", "crossings", "evaluate.readouts.gaussian"),
+        ("evaluate.readouts.gausian", "peaks", "evaluate.readouts.gausian"),
+        ("evaluate.studies.paper_accuracy.vary", {"snr": [0]}, "paper_accuracy.snr: unknown"),
+        ("evaluate.studies.paper_accuracy.fixed.separation", 130, "paper_accuracy: a separation"),
+        ("baselines.music.method", "musik", "baselines.music"),
+        ("baselines.sigmoid", {"method": "ml"}, "baselines.sigmoid: another method"),
+        ("baselines", {"a;b": {"method": "ml"}}, "baselines.a;b"),
+        ("custom", {"mine": {"file": "none.py", "function": "f"}}, "custom.mine.file"),
+    ],
+)
+def test_a_bad_value_is_named_in_one_line(configured, monkeypatch, key, value, named):
+    monkeypatch.setattr(check.psutil, "virtual_memory", lambda: types.SimpleNamespace(total=16e9))
+    configured.configure({key: value})
+    with pytest.raises(InputError, match=named) as caught:
+        check.main("data/checked")
+    assert "\n" not in str(caught.value)
+
+
+def test_params_saved_on_windows_are_read(configured):
+    configured.configure()
+    text = Path("params.yaml").read_text().replace("learning_rate:", "learning_rate: 1e-4", 1)
+    Path("params.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    check.main("data/checked")
+    assert check.params.section(check.Train, "train").resolved().learning_rate == 1e-4
+
+
+def test_a_title_line_is_named(configured):
+    configured.configure()
+    Path("params.yaml").write_text("My settings\n" + Path("params.yaml").read_text())
+    with pytest.raises(InputError, match=r"params\.yaml.*line"):
+        check.main("data/checked")
+
+
+def test_checkpoints_of_other_settings_data_or_code_have_other_names(tmp_path, monkeypatch):
+    data, code = tmp_path / "data", tmp_path / "code.py"
+    monkeypatch.setitem(sys.modules, "sigdoa.extra", types.SimpleNamespace(__file__=code))
+    monkeypatch.delitem(sys.modules, "__main__")  # the test runner's
+    names = []
+    for settings, contents, source in ["aaa", "aaa", "baa", "aba", "aab"]:
+        data.write_text(contents)
+        code.write_text(source)
+        names.append(checkpoint_path("model", settings, data))
+    assert names[0] == names[1] and len(set(names)) == 4

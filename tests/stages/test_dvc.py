@@ -1,0 +1,132 @@
+"""The documented workflows, through real DVC."""
+
+import json
+import re
+import subprocess
+import time
+
+import h5py
+import pandas as pd
+import pytest
+
+from sigdoa.scoring.scores import completed, rmse
+
+
+def ran(output):
+    return set(re.findall(r"Running stage '(.+)':", output))
+
+
+def test_second_run_does_nothing_and_a_fresh_clone_is_current(clone, tmp_path):
+    assert not ran(clone.run("dvc repro"))
+    clone.run(f"git clone -q . {tmp_path}/fresh")
+    assert not ran(clone.run(f"cd {tmp_path}/fresh && dvc repro --dry --allow-missing"))
+
+
+def test_scores_come_from_the_kept_estimates_on_shared_trials(reproduced):
+    metrics = json.loads((reproduced.path / "reports/metrics.json").read_text())
+    assert list(metrics) == ["sigmoid", "gaussian", "music"]
+    for name, readout in [("sigmoid", "peaks"), ("music", "own")]:
+        with h5py.File(reproduced.path / f"data/estimates/{name}.h5") as file:
+            first = file["scene_000"]
+            error = rmse(completed(first[readout][:], 0), first["truth"][:])
+        assert metrics[name]["rmse_2deg_5db"] == pytest.approx(error, rel=1e-3)
+
+
+def test_changing_w_retrains_one_model_and_shows_in_diffs(clone):
+    clone.configure({"labels.sigmoid.w": 5.0})
+    assert ran(clone.run("dvc repro")) == {"check", "train@sigmoid", "evaluate@sigmoid", "report"}
+    clone.run("git commit -qam wider")
+    changed = json.loads(clone.run("dvc metrics diff HEAD~1 HEAD --json"))["reports/metrics.json"]
+    assert {key.split(".")[0] for key in changed} == {"sigmoid"}
+    plots = clone.run("dvc plots diff HEAD~1 HEAD --json 2>/dev/null")
+    for name in ("loss/sigmoid.csv", "studies/paper_accuracy.csv"):
+        [plot] = [v for k, v in json.loads(plots)["data"].items() if k.endswith(name)]
+        assert {row["rev"] for row in plot[0]["content"]["data"]["values"]} == {"HEAD~1", "HEAD"}
+
+
+def test_changing_a_plot_retrains_nothing(clone):
+    style = clone.path / "sigdoa/plots/style.py"
+    style.write_text(style.read_text().replace("dpi=150", "dpi=40"))
+    assert ran(clone.run("dvc repro")) == {"check", "report"}
+    assert "figure3.png" in clone.run("git status --short")
+
+
+def test_push_and_pull(clone, tmp_path):
+    clone.run(f"dvc remote add -d store {tmp_path}/store && git commit -qam remote && dvc push")
+    clone.run(f"git clone -q . {tmp_path}/fresh && cd {tmp_path}/fresh && dvc pull")
+    for name in ("data/dataset.h5", "data/models/sigmoid.safetensors"):
+        assert (tmp_path / "fresh" / name).read_bytes() == (clone.path / name).read_bytes()
+
+
+def test_experiment_on_another_array_with_fewer_snapshots_than_sensors(clone):
+    clone.run(
+        "dvc exp run -S array.sensors=7 -S array.snapshots=3 -S 'array.fov=[-30,50]' -S labels.sigmoid.w=0.1"
+    )
+    page = (clone.path / "reports/README.md").read_text()
+    assert "7 sensors" in page and "3 snapshots" in page
+    assert set(pd.read_csv(clone.path / "reports/studies/paper_accuracy.csv")["first_angle"]) == {
+        -28.1
+    }
+
+
+def test_queued_sweep_runs_side_by_side_and_is_shared(clone, tmp_path, request):
+    clone.run(f"git clone -q --bare . {tmp_path}/origin && git remote add origin {tmp_path}/origin")
+    clone.run(f"dvc remote add -d store {tmp_path}/store && git commit -qam remote")
+    clone.run(
+        "dvc exp run --queue -S labels.sigmoid.w=0.1,1.0 -S labels.gaussian.sigma=0.5 "
+        "-S labels.sigmoid.grid_step=0.5 -S generate.grid_step=30"
+    )
+    makefile = request.config.rootpath / "Makefile"
+    clone.run(f"env -u OMP_NUM_THREADS make -f {makefile} sweep ENV= JOBS=2")
+    try:
+        deadline = time.monotonic() + 240
+        while re.search("Queued|Running", status := clone.run("dvc queue status")):
+            assert time.monotonic() < deadline, status
+            time.sleep(4)
+    finally:
+        clone.run("dvc queue stop --kill")
+    assert status.count("Success") == 2, status
+    clone.run("git push -q origin HEAD && dvc exp push origin")
+    clone.run(f"git clone -q {tmp_path}/origin {tmp_path}/colleague")
+    clone.run(
+        f"cd {tmp_path}/colleague && dvc exp pull origin && dvc exp show --csv > ../shown.csv"
+    )
+    shown = pd.read_csv(tmp_path / "shown.csv").dropna(subset="Experiment")
+    assert sorted(shown["labels.sigmoid.w"]) == [0.1, 1.0]
+    assert shown["sigmoid.rmse_2deg_5db"].nunique() == 2
+
+
+def test_own_method_from_the_docs_is_in_every_table(clone, request):
+    manual = (request.config.rootpath / "docs/extending.md").read_text()
+    example = (clone.path / "examples/min_norm.py").read_text()
+    assert example in manual and len(example.splitlines()) < 20
+    clone.configure(
+        {"custom": {"min_norm": {"file": "examples/min_norm.py", "function": "min_norm"}}}
+    )
+    assert ran(clone.run("dvc repro")) == {"check", "custom@min_norm", "report"}
+    for name in ("README.md", "readouts.csv", "metrics.json", "studies/paper_accuracy.csv"):
+        assert "min_norm" in (clone.path / "reports" / name).read_text()
+    assert "figure3.png" in clone.run("git status --short")
+
+
+def test_a_mistake_stops_dvc_before_any_other_stage(clone):
+    clone.configure({"generate.draws": 3, "labels.gaussian.sigma": -1})
+    output = clone.run("dvc repro", status=1)
+    assert ran(output) == {"check"} and "error: labels.gaussian.sigma" in output
+
+
+def test_killed_training_resumes_to_the_same_weights(clone):
+    clone.configure({"train.epochs": 4})
+    model = clone.path / "data/models/sigmoid.safetensors"
+    arguments = "stages.train sigmoid data/dataset.h5 whole.safetensors whole.csv"
+    stage = subprocess.Popen(
+        ["python", "-m", *arguments.split()], cwd=clone.path, env=clone.environment
+    )
+    while not list(clone.path.glob(".checkpoints/sigmoid-*.pt")):
+        assert stage.poll() is None
+        time.sleep(0.01)
+    stage.kill()
+    stage.wait()
+    assert "resuming" in clone.run("dvc repro --single-item train@sigmoid")
+    assert "resuming" not in clone.run(f"python -m {arguments}")
+    assert model.read_bytes() == (clone.path / "whole.safetensors").read_bytes()
