@@ -55,6 +55,7 @@ stages:
       - sigdoa/training/dataset.py
       - sigdoa/training/feeds.py
       - sigdoa/training/loop.py
+      - sigdoa/training/muon.py
       - sigdoa/training/optimisers.py
       - sigdoa/training/pretraining.py
       - sigdoa/training/recipes.py
@@ -108,6 +109,7 @@ stages:
         - sigdoa/training/dataset.py
         - sigdoa/training/feeds.py
         - sigdoa/training/loop.py
+        - sigdoa/training/muon.py
         - sigdoa/training/optimisers.py
         - sigdoa/training/recipes.py
         - sigdoa/training/variants.py
@@ -316,6 +318,7 @@ stages:
       - sigdoa/networks/weights.py
       - sigdoa/settings.py
       - sigdoa/training/loop.py
+      - sigdoa/training/muon.py
       - sigdoa/training/optimisers.py
       - sigdoa/training/pretraining.py
       - stages/checkpoints.py

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 import sigdoa
-from benchmarks.tables import show, verdict
+from benchmarks.tables import Row, show, verdict
 from sigdoa.estimators.auto import starts
 from sigdoa.estimators.batching import run_batch
 from sigdoa.estimators.ml import maximum_likelihood
@@ -30,7 +30,6 @@ from sigdoa.scoring.trials import Trials
 TRIALS, SNAPSHOTS, SPACING = 1000, 1000, 0.5
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 2027
 ERRORS = {"gain_error_db": 0.5, "phase_error_deg": 5}
-Row = list[object]
 
 
 @dataclass(frozen=True)
@@ -118,7 +117,8 @@ def other_scenes() -> Iterator[Row]:
 
 
 def observed(angles: Tensor, snr_db: Tensor, errors: bool, rng: np.random.Generator) -> Tensor:
-    gains = draw_gains((len(angles), 16), *ERRORS.values(), rng) if errors else None
+    gain_db, phase_deg = ERRORS.values()
+    gains = draw_gains((len(angles), 16), gain_db, phase_deg, rng) if errors else None
     return draw_covariance(exact_covariance(angles, snr_db, 16, SPACING, 0, gains), SNAPSHOTS, rng)
 
 

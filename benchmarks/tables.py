@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+Row = Sequence[object]
 
-def show(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+
+def show(title: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
     print(f"\n### {title}\n")
     for row in (columns, ["---"] * len(columns)):
         print(f"| {' | '.join(row)} |")

@@ -15,7 +15,7 @@ _REDUCED = {
     "train.epochs": 0.5,
     "train.batch_size": 64,
     "evaluate.trials": 20,
-    "report.note": "REDUCED RUN: a twentieth of the training and 20 trials. Not the project's results.",
+    "report.note": "REDUCED RUN, with little training and few trials: not the project's results",
 }
 
 

@@ -31,7 +31,7 @@ def sensor_errors(rng, shape, gain_db, phase_deg):
 
 
 def random_pairs(rng, trials, separation):
-    return rng.uniform(-59, 59 - separation, (trials, 1)) + [0, separation]
+    return rng.uniform(-59, 59 - separation, (trials, 1)) + np.array([0, separation])
 
 
 def audio(rng, angle, frequency=4000.0, sensors=8, pitch=0.04, rate=48000, seconds=1.0, noise=0.01):

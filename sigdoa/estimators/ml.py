@@ -66,7 +66,7 @@ def _cost(problem: Problem, omega: Tensor) -> Tensor:
 
 
 def _with_one_more(problem: Problem, omega: Tensor, places: int) -> list[Tensor]:
-    """Append, in turn, the directions that capture the most power outside the span of the others."""
+    """Append, in turn, the directions that capture the most power that the others miss."""
     basis = torch.linalg.qr(steering(omega, problem.sensors)).Q
     outside = torch.eye(problem.sensors, device=basis.device) - basis @ basis.mH
     points = _POINTS_PER_BEAM * problem.sensors

@@ -5,6 +5,8 @@ from typing import Literal
 import torch
 from torch import nn
 
+from sigdoa.training.muon import Muon
+
 Optimiser = Literal["adam", "muon"]
 
 _WARM_UP = 0.03  # share of the steps
@@ -28,7 +30,7 @@ class Updater:
         matrices = [p for p in network.get_submodule("encoder").parameters() if p.ndim == 2]
         others = [p for p in self.parameters if not any(p is matrix for matrix in matrices)]
         self.optimisers = [
-            torch.optim.Muon(matrices, rate, weight_decay=0, adjust_lr_fn="match_rms_adamw"),
+            Muon(matrices, rate),
             torch.optim.Adam(others, rate, betas=(0.9, 0.99), eps=1e-12, fused=True),
         ]
 

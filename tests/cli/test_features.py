@@ -110,7 +110,8 @@ def test_calibration_refuses_what_it_cannot_use(cli):
 
 def test_calibration_format_1_opens(cli, rng):
     Path("c.json").write_text(
-        '{"format_version": 1, "spacing": 0.5, "gain_db": [0, 6, 0, -6], "phase_deg": [0, 90, 0, 45]}'
+        '{"format_version": 1, "spacing": 0.5, '
+        '"gain_db": [0, 6, 0, -6], "phase_deg": [0, 90, 0, 45]}'
     )
     np.save("x.npy", signals.snapshots(rng, [30], 20, 4) * np.c_[[1, 2j, 1, 0.5 * 1j**0.5]])
     assert cli.estimate("x.npy --spacing 0.5 --calibration c.json")[0] == pytest.approx(

@@ -60,7 +60,8 @@ def test_push_and_pull(clone, tmp_path):
 
 def test_experiment_on_another_array_with_fewer_snapshots_than_sensors(clone):
     clone.run(
-        "dvc exp run -S array.sensors=7 -S array.snapshots=3 -S 'array.fov=[-30,50]' -S labels.sigmoid.w=0.1"
+        "dvc exp run -S array.sensors=7 -S array.snapshots=3 -S 'array.fov=[-30,50]' "
+        "-S labels.sigmoid.w=0.1"
     )
     page = (clone.path / "reports/README.md").read_text()
     assert "7 sensors" in page and "3 snapshots" in page

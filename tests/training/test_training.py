@@ -12,6 +12,7 @@ from sigdoa.labels import Sigmoid
 from sigdoa.model.array import Array
 from sigdoa.training import feeds, loop
 from sigdoa.training.dataset import Dataset, Design, write_dataset
+from sigdoa.training.muon import Muon
 from sigdoa.training.pretraining import Pretrain, pretrain
 from sigdoa.training.recipes import RECIPES
 from sigdoa.training.variants import train_variant
@@ -138,3 +139,18 @@ def test_pretraining_learns(defaults, tmp_path):
     changes = {"steps": 20, "groups": 1, "group_size": 8, "population": population}
     _, curve = pretrain(Pretrain(**{**defaults["pretrain"], **changes}), tmp_path / "run.pt")
     assert curve[-1]["validation"] < curve[0]["validation"]
+
+
+def test_muon_matches_pytorchs():
+    torch.manual_seed(0)
+    mine, theirs = ([torch.zeros(shape) for shape in [(8, 24), (24, 8), (8, 24)]] for _ in "ab")
+    reference = torch.optim.Muon(theirs, 0.1, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+    optimiser = Muon(mine, 0.1)
+    for _ in range(3):
+        for first, second in zip(mine, theirs, strict=True):
+            first.grad = torch.randn_like(first)
+            second.grad = first.grad.clone()
+        optimiser.step()
+        reference.step()
+    torch.testing.assert_close(mine, theirs, atol=0.006, rtol=0)
+    assert mine[0].std() > 0.03

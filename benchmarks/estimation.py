@@ -1,0 +1,109 @@
+"""`sigdoa.estimate` beside doa-py, from snapshots to angles."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from doa_py import algorithm
+from doa_py.arrays import UniformLinearArray
+from scipy.signal import find_peaks
+
+import sigdoa
+from benchmarks.tables import Row, show, verdict
+from benchmarks.timing import seconds
+from sigdoa.model.simulation import draw_snapshots, exact_covariance, place_pairs
+
+GRID = np.arange(-90, 90, 0.25)
+THROUGHPUT_TARGETS = {"music": 5, "root_music": 4, "esprit": 3, "auto": 2}
+SIZES = [(m, batch) for m in (8, 16) for batch in (1, 10, 1000, 10_000, 100_000)]
+SIZES += [(64, 1), (64, 10), (64, 1000), (256, 1), (256, 10), (256, 100)]
+
+
+def scenes(sensors: int, batch: int, snapshots: int) -> Any:
+    """Pairs a quarter of a beam apart at 5 dB, which is 2° on 16 sensors."""
+    rng = np.random.default_rng(0)
+    angles = place_pairs(torch.full((batch,), 32 / sensors, dtype=torch.float64), (-59, 59), rng)
+    exact = exact_covariance(angles, torch.full_like(angles, 5), sensors, 0.5)
+    return np.concatenate([draw_snapshots(part, snapshots, rng) for part in exact.split(100)])
+
+
+def ours(method: str, x: Any, sources: int | None = 2) -> sigdoa.Estimate:
+    return sigdoa.estimate(sigdoa.covariance(x), x.shape[-1], 0.5, sources, method)
+
+
+def peer(method: str, sensors: int) -> Callable[[Any], object]:
+    """doa-py's method of that name, or its root-MUSIC for `auto`. It takes one trial per call."""
+    array = UniformLinearArray(sensors, 0.5)
+
+    def music(x: Any) -> object:
+        spectrum = algorithm.music(x, 2, array, 3e8, GRID)
+        peaks = find_peaks(spectrum)[0]
+        return GRID[peaks[np.argsort(spectrum[peaks])[-2:]]]
+
+    direct = algorithm.esprit if method == "esprit" else algorithm.root_music
+    return music if method == "music" else lambda x: direct(x, 2, array, 3e8)
+
+
+def each(work: Callable[[Any], object], trials: Any) -> float:
+    """Seconds for one trial per call."""
+    cycle = itertools.cycle(trials)
+    return seconds(lambda: work(next(cycle)), 0.3)
+
+
+def targets() -> Iterator[Row]:
+    x = scenes(16, 1000, 1000)
+    theirs = {method: each(peer(method, 16), x) for method in THROUGHPUT_TARGETS}
+    for method, target in THROUGHPUT_TARGETS.items():
+        mine = seconds(partial(ours, method, x), 1) / len(x)
+        ratio = theirs[method] / mine
+        yield [
+            f"`{method}`, batch",
+            1e6 * mine,
+            1e6 * theirs[method],
+            ratio,
+            f"{target} x",
+            verdict(ratio >= target),
+        ]
+    for method in list(THROUGHPUT_TARGETS)[:3]:
+        mine, other = each(partial(ours, method), x), each(peer(method, 16), x)
+        yield [
+            f"`{method}`, one call",
+            1e6 * mine,
+            1e6 * other,
+            other / mine,
+            "1 x",
+            verdict(mine <= other),
+        ]
+    mine = each(lambda trial: ours("esprit", trial).std, x)
+    yield ["`esprit`, one call, reading `std`", 1e6 * mine, "", "", "", ""]
+    for name, sources in [("count given", 2), ("counting", None)]:
+        mine = each(partial(ours, "auto", sources=sources), x)
+        yield [
+            f"`auto`, one call, {name}",
+            round(1e6 * mine),
+            "",
+            "",
+            "3000 µs",
+            verdict(mine < 3e-3),
+        ]
+
+
+def sizes() -> Iterator[Row]:
+    for sensors, batch in SIZES:
+        snapshots = min(1000, 6 * 10**7 // (sensors * batch))  # under 1 GB
+        x = scenes(sensors, batch, snapshots)
+        cells = []
+        for method in THROUGHPUT_TARGETS:
+            mine = seconds(partial(ours, method, x), 0.3) / batch
+            cells.append(f"{1e6 * mine:,.0f} ({each(peer(method, sensors), x) / mine:.1f} x)")
+        yield [sensors, f"{batch:,}", snapshots, *cells]
+
+
+def main() -> None:
+    columns = ["Work, 16 x 1000", "sigdoa µs", "doa-py µs", "Ratio", "Target", ""]
+    show("Estimation", columns, targets())
+    columns = ["Sensors", "Batch", "Snapshots", *(f"`{name}`" for name in THROUGHPUT_TARGETS)]
+    show("Microseconds per trial, and throughput over doa-py's", columns, sizes())

@@ -1,0 +1,129 @@
+"""Dataset generation and training, beside the plain ways of doing them."""
+
+import dataclasses
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from benchmarks.tables import Row, show, verdict
+from benchmarks.timing import seconds
+from sigdoa.hardware import best_device, has_native_bfloat16, prepare_for_long_run
+from sigdoa.model.array import Array
+from sigdoa.model.simulation import draw_snapshots, exact_covariance
+from sigdoa.training import muon, variants
+from sigdoa.training.dataset import Dataset, Design, write_dataset
+from sigdoa.training.recipes import RECIPES, Precision
+from stages import params
+from stages.train import read_variant
+
+STEPS = 120
+
+
+class PlainHmcVit(nn.Module):
+    """The same architecture from stock layers, without dropout."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        convolutions = [nn.Conv1d(3, 12, 3, padding=1), nn.Conv1d(12, 3, 3, padding=1)]
+        self.stem = nn.Sequential(*convolutions, nn.Conv1d(3, 128, 6, 6), nn.BatchNorm1d(128))
+        self.tokens = nn.Parameter(torch.randn(28, 128))
+        block = nn.TransformerEncoderLayer(
+            128, 8, 512, 0, "gelu", batch_first=True, norm_first=True
+        )
+        self.encoder = nn.TransformerEncoder(
+            block, 4, nn.LayerNorm(128), enable_nested_tensor=False
+        )
+        self.heads = nn.ModuleList(
+            nn.Sequential(
+                nn.Linear(128, 512), nn.GELU(), nn.Linear(512, 256), nn.GELU(), nn.Linear(256, 60)
+            )
+            for _ in range(8)
+        )
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        tokens = self.encoder(nn.functional.pad(self.stem(inputs).mT, (0, 0, 4, 4)) + self.tokens)
+        return torch.cat([head(tokens[:, k - 4]) for k, head in enumerate(self.heads)], dim=-1)
+
+
+def plain_training_rate() -> float:
+    device = best_device()
+    network = PlainHmcVit().to(device)
+    optimiser = torch.optim.Adam(network.parameters(), 1e-4)
+    inputs, target = torch.randn(64, 3, 120).to(device), torch.rand(64, 480).to(device)
+
+    def step() -> float:
+        optimiser.zero_grad()
+        loss = nn.functional.mse_loss(network(inputs).sigmoid(), target)
+        loss.backward()
+        optimiser.step()
+        return loss.item()
+
+    return 64 / seconds(step, 5)
+
+
+def plain_drawing_rate(array: Array) -> float:
+    rng, pair = np.random.default_rng(0), torch.tensor([0.0, 9.0], dtype=torch.float64)
+    exact = exact_covariance(pair, pair, array.sensors, array.spacing).expand(20, -1, -1)
+
+    def draw() -> Tensor:
+        x = draw_snapshots(exact, array.snapshots, rng)
+        return x @ x.mH
+
+    return 20 / seconds(draw, 2)
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    array, design = params.section(Array, "array"), params.section(Design, "generate")
+    drawing, plain = plain_drawing_rate(array), plain_training_rate()
+    prepare_for_long_run()  # as every stage does
+
+    path = folder / "dataset.h5"
+    rate = sum(design.sizes(array).values()) / seconds(lambda: write_dataset(path, array, design))
+    yield [
+        "dataset",
+        round(rate),
+        round(drawing),
+        rate / drawing,
+        "30 x",
+        verdict(rate > 30 * drawing),
+    ]
+
+    dataset, (label, _) = Dataset(path), read_variant("sigmoid")
+    goals: dict[Precision, float] = {"float32": 1.3}
+    if has_native_bfloat16(best_device()):
+        goals["bfloat16"] = 3
+    for precision, goal in goals.items():
+        samples = STEPS * RECIPES["fast"].batch_size
+        recipe = dataclasses.replace(
+            RECIPES["fast"],
+            precision=precision,
+            epochs=samples / dataset.sizes["training"],
+            validation_samples=1,
+        )
+        run = (precision, label, None, dataset, recipe, 0, folder / "checkpoint.pt")
+        # One checkpoint is about this many steps' share. Float32 must do without bfloat16 wholly.
+        with (
+            patch.object(variants, "_VALIDATIONS", 1),
+            patch.object(muon, "has_native_bfloat16", return_value=precision == "bfloat16"),
+        ):
+            rate = samples / seconds(partial(variants.train_variant, *run), 10)
+        yield [
+            f"training, {precision}",
+            round(rate),
+            round(plain),
+            rate / plain,
+            f"{goal} x",
+            verdict(rate > goal * plain),
+        ]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        columns = ["Samples per second", "sigdoa", "Plain", "Ratio", "Target", ""]
+        show("Dataset and training", columns, rows(Path(folder)))
