@@ -1,6 +1,8 @@
 """Running an estimator over a batch of any size, in bounded memory."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,23 +45,28 @@ def _run_chunk(
     problem, loading = pose(covariance, snapshots, band)
     omega, quality = estimator(problem)
     omega, order = band.fold(omega).sort()  # NaN goes last
+    angles = band.degrees(omega).cpu().numpy().reshape(*batch, omega.shape[-1])
+    if quality:
+        deviation, power = quality.deviation.gather(-1, order), quality.power.gather(-1, order)
+        quality = replace(quality, deviation=deviation, power=power)
+    return Estimate(
+        angles, band.spacing, partial(_details, problem, loading, omega, quality, batch)
+    )
+
+
+@torch.inference_mode()
+def _details(
+    problem: Problem, loading: Tensor, omega: Tensor, quality: Quality | None, batch: list[int]
+) -> Details:
+    quality = quality or assess(problem, omega)
     shape = (*batch, omega.shape[-1])
-
-    @torch.inference_mode()
-    def details() -> Details:
-        known = quality or assess(problem, omega)
-        deviation, power = known.deviation, known.power
-        if quality:
-            deviation, power = deviation.gather(-1, order), power.gather(-1, order)
-        snr = power / (known.noise - loading).clamp(min=0).unsqueeze(-1)
-        snr_db = 10 * snr.nan_to_num().clamp(1 / _SNR_LIMIT, _SNR_LIMIT).log10()
-        return Details(
-            band.deviation_degrees(omega, deviation).cpu().numpy().reshape(shape),
-            snr_db.masked_fill(omega.isnan(), torch.nan).cpu().numpy().reshape(shape),
-            known.fits.cpu().numpy().reshape(batch),
-        )
-
-    return Estimate(band.degrees(omega).cpu().numpy().reshape(shape), band.spacing, details)
+    snr = quality.power / (quality.noise - loading).clamp(min=0).unsqueeze(-1)
+    snr_db = 10 * snr.nan_to_num().clamp(1 / _SNR_LIMIT, _SNR_LIMIT).log10()
+    return Details(
+        problem.band.deviation_degrees(omega, quality.deviation).cpu().numpy().reshape(shape),
+        snr_db.masked_fill(omega.isnan(), torch.nan).cpu().numpy().reshape(shape),
+        quality.fits.cpu().numpy().reshape(batch),
+    )
 
 
 def _join(parts: Sequence[NDArray[Any]], batch: list[int]) -> NDArray[Any]:

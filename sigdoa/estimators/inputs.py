@@ -26,6 +26,8 @@ def as_tensor(values: Any, name: str) -> Tensor:
     array = np.asarray(values)
     if array.dtype.kind not in "iufc":
         raise InputError(f"{name} must be an array of numbers, not of {array.dtype}")
+    if array.dtype.char in "gG":  # long doubles, which PyTorch lacks
+        array = array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
     if not array.dtype.isnative or not array.flags.writeable or min(array.strides, default=0) < 0:
         array = array.astype(array.dtype.newbyteorder("="))
     return torch.from_numpy(array)
@@ -62,23 +64,24 @@ def require_square(covariance: Tensor) -> None:
 
 
 def pose(covariance: Tensor, snapshots: int, band: Band) -> tuple[Problem, Tensor]:
-    """Normalise [B, M, M], and add the little noise that hides rounding errors.
+    """Bring [B, M, M] to unit trace, and add the little noise that hides rounding errors.
 
     Returns the problem, and the added noise power [B].
     """
     single = covariance.dtype in (torch.complex64, torch.float32)
+    sensors = covariance.shape[-1]
     double = covariance.to(torch.complex128)
-    scale = diagonal(double).mean(-1)
+    scale = diagonal(double).sum(-1)
     normalised = double / scale.view(-1, 1, 1)
     asymmetry = torch.view_as_real(normalised - normalised.mH).max()
-    if not (asymmetry.item() < _HERMITIAN_TOLERANCE and scale.min().item() > 0):
+    if not (asymmetry.item() < _HERMITIAN_TOLERANCE / sensors and scale.min().item() > 0):
         raise InputError(_fault(double))
     values, vectors = torch.linalg.eigh(normalised)
-    if values.min().item() < -_NEGATIVE_TOLERANCE * covariance.shape[-1] ** 0.5:
+    if values.min().item() < -_NEGATIVE_TOLERANCE / math.sqrt(sensors):
         raise InputError("the covariance has a negative eigenvalue, so no snapshots can give it")
-    floor = 3e-7 * math.sqrt(snapshots * covariance.shape[-1]) if single else _DYNAMIC_RANGE
+    floor = 3e-7 * math.sqrt(snapshots * sensors) if single else _DYNAMIC_RANGE
     # Only rounding makes an eigenvalue negative, which shows how coarse the rounding was.
-    loading = (values[:, :1] * -30).clamp(min=floor)
+    loading = (values[:, :1] * -30.0).clamp(min=floor / sensors)
     diagonal(normalised).add_(loading)
     return Problem(normalised, values + loading, vectors, snapshots, band), loading[:, 0]
 

@@ -10,7 +10,7 @@ from sigdoa.model.band import Band
 
 @dataclass(frozen=True)
 class Problem:
-    """Positive definite covariances with a mean diagonal of about one."""
+    """Positive definite covariances with a trace of about one."""
 
     covariance: Tensor  # [B, M, M]
     values: Tensor  # [B, M], ascending eigenvalues

@@ -12,7 +12,7 @@ from sigdoa.errors import InputError
 
 def wrap(omega: Tensor) -> Tensor:
     """Into [-pi, pi)."""
-    return torch.remainder(omega + math.pi, 2 * math.pi) - math.pi
+    return (omega + math.pi).remainder_(2 * math.pi).sub_(math.pi)
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Band:
 
     def fold(self, omega: Tensor) -> Tensor:
         """The alias that is inside, or else the nearer end."""
+        if self.whole and not self.centre:
+            return wrap(omega)
         return wrap(omega - self.centre).clamp(-self.half_width, self.half_width) + self.centre
 
     def mask(self, values: Tensor, fill: float) -> Tensor:
@@ -63,7 +65,7 @@ class Band:
 
     def degrees(self, omega: Tensor) -> Tensor:
         """Of folded values."""
-        return torch.rad2deg(torch.asin((omega / (2 * math.pi * self.spacing)).clamp(-1, 1)))
+        return (omega / (2 * math.pi * self.spacing)).clamp_(-1.0, 1.0).asin_().rad2deg_()
 
     def deviation_degrees(self, omega: Tensor, deviation: Tensor) -> Tensor:
         """A quarter of the span of two deviations each way, which stays finite at endfire."""

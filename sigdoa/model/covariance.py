@@ -12,30 +12,29 @@ def sample_covariance(snapshots: Tensor) -> Tensor:
     Single precision would lose the noise eigenvalues under a source of 60 dB.
     """
     *batch, sensors, count = snapshots.shape
-    if snapshots.numel() <= _CACHE_ENTRIES:
-        double = snapshots.to(torch.complex128)
-        return double @ double.mH / count
-    # One real product of x (1 - j) and x holds the real part of x x^H in its symmetric half
-    # and the imaginary part in the other half, for half the work of a complex product.
-    rows = snapshots.reshape(-1, sensors, count)
-    entries = _CACHE_ENTRIES if rows.is_cpu else 2**26
-    columns = min(count, max(1024, entries // sensors))
-    height = max(1, entries // (sensors * columns))
-    products = torch.zeros((len(rows), sensors, sensors), dtype=torch.float64, device=rows.device)
-    for group, product in zip(
-        torch.split(rows, height), torch.split(products, height), strict=True
-    ):
-        for block in torch.split(group, columns, dim=-1):
-            double = block.to(torch.complex128).resolve_conj().contiguous()
-            product.baddbmm_(_interleaved(double * (1 - 1j)), _interleaved(double).mT)
-    products /= 2 * count
-    return torch.complex(products + products.mT, products - products.mT).view(
-        *batch, sensors, sensors
-    )
+    entries = _CACHE_ENTRIES if snapshots.is_cpu else 2**26
+    if snapshots.numel() <= entries:
+        packed = _packed_product(snapshots)
+    else:
+        rows = snapshots.reshape(-1, sensors, count)
+        columns = min(count, max(1024, entries // sensors))
+        height = max(1, entries // (sensors * columns))
+        packed = rows.new_zeros((len(rows), sensors, sensors), dtype=torch.float64)
+        for start in range(0, len(rows), height):
+            for block in torch.split(rows[start : start + height], columns, dim=-1):
+                packed[start : start + height].add_(_packed_product(block))
+        packed = packed.view(*batch, sensors, sensors)
+    return torch.complex(packed.mT, packed).contiguous().mul_((1 - 1j) / (2 * count))
 
 
-def _interleaved(values: Tensor) -> Tensor:
-    return torch.view_as_real(values).flatten(-2)
+def _packed_product(snapshots: Tensor) -> Tensor:
+    """Re(x x^H) + Im(x x^H), which holds both as one is symmetric and the other antisymmetric.
+
+    It is one real product, for half the work of the complex one.
+    """
+    double = snapshots.to(torch.complex128).resolve_conj().contiguous()
+    turned, plain = (torch.view_as_real(x).flatten(-2) for x in (double * (1 - 1j), double))
+    return turned @ plain.mT
 
 
 def diagonal(matrices: Tensor) -> Tensor:

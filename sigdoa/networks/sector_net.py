@@ -31,7 +31,7 @@ def features(values: Tensor, vectors: Tensor, snapshots: int, sources: int) -> T
     contrast = torch.asinh((values / noise - 1) * (math.sqrt(snapshots / sensors) / 2))
     reach = BEAMS - 1
     centres = torch.arange(-reach, 2 * sensors + reach, device=values.device) * (math.pi / sensors)
-    beams = steering(centres, sensors, (sensors - 1) / 2).mH @ vectors.to(torch.complex64)
+    beams = steering(centres.float(), sensors, (sensors - 1) / 2).mH @ vectors.to(torch.complex64)
     gram = (beams * (contrast / (2 * sensors)).float().unsqueeze(1)) @ beams.mH
     # The real part is symmetric and the imaginary part antisymmetric, so their sum holds both.
     span = 2 * reach + 1

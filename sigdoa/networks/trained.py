@@ -32,7 +32,7 @@ class TrainedModel:
     @torch.no_grad()
     def curves(self, covariance: Tensor) -> Tensor:
         """The predicted label: [B, M, M] -> [B, G]."""
-        network = self.network.to(covariance.device)
+        network = self.network.to(covariance.device, torch.float32)
         chunks = torch.split(covariance, max(1, _CHUNK_ENTRIES // self.array.sensors**2))
         outputs = [network(features(*pack(chunk), self.scaling)) for chunk in chunks]
         return self.label.activation(torch.cat(outputs).double())

@@ -53,8 +53,12 @@ class Calibration(Settings):
     def load(cls, path: Path) -> Self:
         try:
             calibration = cls.model_validate_json(path.read_text(encoding="utf-8-sig"))
-        except (ValidationError, UnicodeDecodeError) as error:
-            raise InputError(f"{path} is not a calibration that this sigdoa can read") from error
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path} is not a calibration: it is not UTF-8 text") from error
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = " ".join([*map(str, fault["loc"]), fault["msg"]])
+            raise InputError(f"{path} is not a calibration: {cause}") from error
         if calibration.format_version != FORMAT_VERSION:
             raise InputError(f"{path} has format {calibration.format_version}; update sigdoa")
         return calibration

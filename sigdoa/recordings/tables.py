@@ -2,12 +2,14 @@
 
 import csv
 import re
+import statistics
 from pathlib import Path
 
 import numpy as np
 
 from sigdoa.errors import InputError
 from sigdoa.recordings.arrays import require_loadable
+from sigdoa.recordings.pairing import in_sensor_order, paired
 from sigdoa.recordings.recording import Samples
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -15,18 +17,33 @@ MAX_TABLE_BYTES = 200 * 10**6
 
 _SEPARATORS = "\t;|, "  # the first that parts the rows into numbers is the one
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
-_IMAGINARY_NAME = re.compile(r"(?<![a-z])(im|imag|imaginary|q)(?![a-z])", re.IGNORECASE)
-_SPELLING = str.maketrans({"i": "j", "I": "j", "*": None, " ": None, "\xa0": None, "\u2212": "-"})
+_SPELLING = str.maketrans("iI,\u2212\u2013", "jj.--", "* \xa0")
+_SAMPLED_LINES = 20
+
+Line = tuple[int, str]  # its number in the file, and its text
 
 
 def _number(cell: str) -> complex:
     """Python reads 1+2j and (1+2j) itself; this adds 1 + 2i, 1+-2j, decimal commas and gaps."""
+    if "(" in cell and "j" not in cell and "i" not in cell:
+        raise ValueError("brackets around a real number may mean that it is negative")
     try:
         return complex(cell)
     except ValueError:
         if cell.strip().lower() in _MISSING or "inf" in cell.lower():
             return complex(np.nan)
-        return complex(cell.translate(_SPELLING).replace("+-", "-").replace(",", "."))
+        return complex(cell.translate(_SPELLING).replace("+-", "-"))
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        return bool(np.isfinite(_number(cell.strip("( )"))))
+    except ValueError:
+        return False
+
+
+def _is_word(cell: str) -> bool:
+    return not (_is_number(cell) or cell.strip().lower() in _MISSING or "nan" in cell.lower())
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -35,22 +52,68 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
-def _is_data(line: str, separator: str) -> bool:
-    """Numbers throughout, apart from a label in the first cell."""
-    cells = _cells(line, separator)
+def _is_data(cells: list[str]) -> bool:
+    return sum(map(_is_number, cells)) > sum(map(_is_word, cells))
+
+
+def _layout(path: Path, sample: list[Line]) -> tuple[str, int, list[int]]:
+    """The separator, the cells in a line, and which of them hold numbers rather than notes."""
+    for fewest, separator in [*((2, separator) for separator in _SEPARATORS), (1, ",")]:
+        rows = [_cells(line, separator) for _, line in sample]
+        if rows := [cells for cells in rows if len(cells) >= fewest and _is_data(cells)]:
+            width = statistics.mode(map(len, rows))
+            columns = list(zip(*(cells for cells in rows if len(cells) == width), strict=True))
+            notes = [any(map(_is_word, c)) and not any(map(_is_number, c)) for c in columns]
+            return separator, width, [position for position in range(width) if not notes[position]]
+    raise InputError(f"{path} holds no rows of numbers")
+
+
+def read_table(path: Path, columns: str | None) -> Samples:
+    """`columns` says how real columns pair up: interleaved, blocks, or real for not at all."""
+    require_loadable(path, path.stat().st_size, MAX_TABLE_BYTES)
     try:
-        values = [_number(cell) for cell in cells[1:] or cells]
-    except ValueError:
-        return False
-    return bool(np.isfinite(values).any()) and any(character.isdigit() for character in line)
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
+    numbered = enumerate(text.splitlines(), start=1)
+    lines = [(number, line) for number, line in numbered if line.strip(_SEPARATORS + '"\x1a')]
+    separator, width, kept = _layout(path, lines[len(lines) // 2 :][:_SAMPLED_LINES])
+
+    names: list[str] = []
+    titles = 0
+    for _, line in lines:
+        cells = _cells(line, separator)
+        if _is_data(cells) and 2 * sum(map(bool, cells)) >= width:
+            break
+        if len(cells) == width and not any(names[1:]):  # a later one may hold units
+            names = cells
+        titles += 1
+    lines = [(number, line) for number, line in lines[titles:] if line[0] not in "#%"]
+    table = _numbers(path, lines, separator, width, kept)
+    table, names = _without_margins(table, [names[k] if names else "" for k in kept])
+    if table.imag.any():
+        return in_sensor_order(table, names)
+    return paired(path, table.real, names, columns)
 
 
-def _separator(lines: list[str]) -> str:
-    sample = lines[len(lines) // 2 :][:20]
-    for separator in _SEPARATORS:
-        if any(len(_cells(line, separator)) > 1 and _is_data(line, separator) for line in sample):
-            return separator
-    return ","
+def _numbers(path: Path, lines: list[Line], separator: str, width: int, kept: list[int]) -> Samples:
+    table = np.empty((len(lines), len(kept)), dtype=np.complex128)
+    for values, (number, line) in zip(table, lines, strict=True):
+        cells = _cells(line, separator)
+        if len(cells) <= kept[-1] or any(cell.strip() for cell in cells[width:]):
+            raise InputError(
+                f"{path}, line {number}: {len(cells)} values where other lines have {width}, "
+                "so it is truncated, or its channels differ in length"
+            )
+        row = []
+        for position in kept:
+            try:
+                row.append(_number(cells[position]))
+            except ValueError:
+                cell = cells[position]
+                raise InputError(f"{path}, line {number}: {cell!r} is not a number") from None
+        values[:] = row
+    return table
 
 
 def _is_index(values: Samples) -> bool:
@@ -61,90 +124,12 @@ def _is_index(values: Samples) -> bool:
     return bool(not values.imag.any() and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01))
 
 
-def read_table(path: Path, columns: str | None) -> Samples:
-    """`columns` says how real columns pair up: interleaved, blocks, or real for not at all."""
-    require_loadable(path, path.stat().st_size, MAX_TABLE_BYTES)
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
-    numbered = [
-        (number, line)
-        for number, line in enumerate(text.splitlines(), start=1)
-        if line.strip(_SEPARATORS + '"\x1a')
-    ]
-    separator = _separator([line for _, line in numbered])
-    first = next((i for i, (_, line) in enumerate(numbered) if _is_data(line, separator)), None)
-    if first is None:
-        raise InputError(f"{path} holds no rows of numbers")
-    header = _cells(numbered[first - 1][1], separator) if first else []
-    rows = [(n, _cells(line, separator)) for n, line in numbered[first:] if line[0] not in "#%"]
-    table = _numbers(path, rows)
-    table, header = _without_margins(table, header)
-    return table if table.imag.any() else _paired(path, table.real, header, columns)
-
-
-def _numbers(path: Path, rows: list[tuple[int, list[str]]]) -> Samples:
-    width = len(rows[len(rows) // 2][1])
-    while len(rows[0][1]) < width / 2:  # a title that happens to hold a number
-        rows = rows[1:]
-    labelled = not any(_is_data(cells[0], "\t") for _, cells in rows[-20:])
-    table = np.empty((len(rows), width - labelled), dtype=np.complex128)
-    for values, (number, cells) in zip(table, rows, strict=True):
-        if len(cells) < width or any(cell.strip() for cell in cells[width:]):
-            raise InputError(
-                f"{path}, line {number}: {len(cells)} values where other lines have {width}, "
-                "so it is truncated, or its channels differ in length"
-            )
-        for position, cell in enumerate(cells[labelled:width]):
-            try:
-                values[position] = _number(cell)
-            except ValueError:
-                raise InputError(f"{path}, line {number}: {cell!r} is not a number") from None
-    return table
-
-
-def _without_margins(table: Samples, header: list[str]) -> tuple[Samples, list[str]]:
+def _without_margins(table: Samples, names: list[str]) -> tuple[Samples, list[str]]:
     """Drop what pandas and spreadsheets put around the data: numbering, and empty last columns."""
-    while table.shape[1] > 1 and np.isnan(table[:, -1]).all():
-        table, header = table[:, :-1], header[:-1]
+    while table.shape[1] > 1 and np.isnan(table[:, -1]).all() and not names[-1]:
+        table, names = table[:, :-1], names[:-1]
     if len(table) > 1 and table.shape[1] > 2 and _is_index(table[0, 1:]):
         table = table[1:]
     if table.shape[1] > 1 and _is_index(table[:, 0]):
-        table = table[:, 1:]
-    return table, header[-table.shape[1] :]
-
-
-def _paired(path: Path, table: Samples, header: list[str], columns: str | None) -> Samples:
-    width = table.shape[1]
-    imaginary = np.array([bool(_IMAGINARY_NAME.search(name)) for name in header])
-    if columns is None and len(header) == width == 2 * imaginary.sum():
-        return table[:, ~imaginary] + 1j * table[:, imaginary]
-    if columns == "real":
-        return table
-    if width % 2:
-        raise InputError(
-            f"{path} has {width} real columns, which cannot be real and imaginary pairs; "
-            "for real samples give --columns real"
-        )
-    pairings = {
-        "interleaved": table[:, ::2] + 1j * table[:, 1::2],
-        "blocks": table[:, : width // 2] + 1j * table[:, width // 2 :],
-    }
-    if columns or width == 2:
-        return pairings[columns or "blocks"]
-    right, wrong = sorted(pairings.values(), key=_impropriety)
-    if _impropriety(right) < min(0.3, _impropriety(wrong) / 3):
-        return right
-    raise InputError(
-        f"{path} does not show how its columns pair up; give --columns interleaved "
-        "(re, im, re, im), blocks (all real parts first) or real (no imaginary parts)"
-    )
-
-
-def _impropriety(samples: Samples) -> float:
-    """The size of E[x x^T] beside E[x x^H]. It is near zero only if parts are paired rightly."""
-    head = samples[:4096, :512]
-    head = np.nan_to_num(head[:, np.isfinite(head).any(0)])
-    head = head - head.mean(0)
-    return float(np.linalg.norm(head.T @ head) / (np.linalg.norm(head.conj().T @ head) + 1e-300))
+        table, names = table[:, 1:], names[1:]
+    return table, names

@@ -105,6 +105,12 @@ WRITERS = {
             }
         ).to_csv(name),
     ),
+    "csv shuffled with notes": saved(
+        "x.csv",
+        lambda name, x: (
+            pd.DataFrame(x.T).add_prefix("ch").sort_index(axis=1).assign(note="ok")
+        ).to_csv(name),
+    ),
     "csv interleaved": saved(
         "x.csv", lambda name, x: np.savetxt(name, interleaved(x), delimiter=",")
     ),
@@ -176,6 +182,11 @@ def test_truncated_and_empty_files_are_named(cli, kind):
     assert "truncated" in cli.error(f"estimate {path} --spacing 0.5")
     path.write_bytes(b"")
     assert "is empty" in cli.error(f"estimate {path} --spacing 0.5")
+
+
+def test_a_bracketed_real_number_is_not_taken_as_positive(cli):
+    Path("x.csv").write_text("1,2,3,4,5,6\n3,(2.5),1,7,4,4\n5,1,1,8,2,2\n")
+    assert "line 2: '(2.5)'" in cli.error("estimate x.csv --spacing 0.5")
 
 
 def test_a_word_among_the_numbers_is_named_with_its_line(cli):

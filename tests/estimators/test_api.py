@@ -100,3 +100,26 @@ def test_results_can_be_pickled():
 def test_mistakes_are_named(options, cause):
     with pytest.raises(sigdoa.InputError, match=cause):
         sigdoa.estimate(**{"r": R, "snapshots": 1000, "spacing": 0.5, **options})
+
+
+@every_method
+def test_work_stays_on_the_inputs_device_whatever_pytorchs_defaults(rng, method):
+    """A tensor made without naming its device would land on `meta`, and fail as it would on a GPU."""
+    gains = signals.sensor_errors(rng, (3, 8), 1, 5) ** np.c_[[0, 0, 1]]
+    x = torch.from_numpy(
+        signals.snapshots(rng, [[0, 2], [0, 30], [0, 30]], 0, 8, 9000, gains=gains)
+    )
+
+    def found():
+        result = sigdoa.estimate(
+            torch.from_numpy(sigdoa.covariance(x)), 9000, 0.5, None, method, (-60, 60)
+        )
+        return result.angles, result.std
+
+    expected = found()
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.device("meta"):
+            np.testing.assert_allclose(found(), expected, atol=1e-3)
+    finally:
+        torch.set_default_dtype(torch.float32)
