@@ -12,7 +12,7 @@ from stages import params
 _PROJECT = ("sigdoa", "stages", "examples", "dvc.yaml", ".dvcignore", "reports/pretrain_loss.csv")
 _REDUCED = {
     "generate.draws": 1,
-    "train.epochs": 0.5,
+    "train.epochs": 0.4,
     "train.batch_size": 64,
     "evaluate.trials": 20,
     "report.note": "REDUCED RUN, with little training and few trials: not the project's results",

@@ -1,7 +1,6 @@
 """Running an estimator over a batch of any size, in bounded memory."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -46,9 +45,7 @@ def _run_chunk(
     omega, quality = estimator(problem)
     omega, order = band.fold(omega).sort()  # NaN goes last
     angles = band.degrees(omega).cpu().numpy().reshape(*batch, omega.shape[-1])
-    if quality:
-        deviation, power = quality.deviation.gather(-1, order), quality.power.gather(-1, order)
-        quality = replace(quality, deviation=deviation, power=power)
+    quality = quality and quality.reordered(order)
     return Estimate(
         angles, band.spacing, partial(_details, problem, loading, omega, quality, batch)
     )

@@ -18,6 +18,7 @@ from sigdoa.readouts import peaks
 _POINTS_PER_BEAM = 16
 _TOLERANCE = 0.01  # nats
 _ITERATIONS = 25
+_CHUNK_ENTRIES = 2**21  # of covariances, over all their starts
 _SWEEPS = 4
 _PLACES = 3  # tried for each source in a sweep
 
@@ -31,11 +32,21 @@ def averaged(problem: Problem, subarray: int, backward: bool) -> Problem:
     return replace(problem, covariance=covariance, values=values, vectors=vectors)
 
 
+def smoothed_esprit(problem: Problem, sources: int) -> Tensor:
+    """A start that holds for coherent sources and for a single snapshot."""
+    subarray = max(sources + 1, 2 * problem.sensors // 3)
+    return esprit(averaged(problem, subarray, backward=True), sources)
+
+
 def maximum_likelihood(problem: Problem, sources: int) -> Tensor:
     """Refine several starts, then move each source in turn to its best place in the whole view.
 
     The second part is alternating projection (Ziskind and Wax, 1988).
     """
+    size = max(1, _CHUNK_ENTRIES // (problem.sensors**2 * (1 + _PLACES * sources)))
+    if len(problem) > size:
+        parts = (problem.select(slice(at, at + size)) for at in range(0, len(problem), size))
+        return torch.cat([maximum_likelihood(part, sources) for part in parts])
     omega = problem.values.new_empty((len(problem), 0))
     for _ in range(sources - 1):
         omega = _refine(problem, _with_one_more(problem, omega, 1))
@@ -46,8 +57,8 @@ def maximum_likelihood(problem: Problem, sources: int) -> Tensor:
     for k in range(sources - 1):  # a source that may be two
         starts.append(torch.cat([omega, omega[:, k : k + 1] + offset], dim=-1))
         starts[-1][:, k] -= offset
-    for subarray in {problem.sensors, max(sources + 1, 2 * problem.sensors // 3)}:
-        starts.append(esprit(averaged(problem, subarray, backward=True), sources))
+    starts.append(esprit(averaged(problem, problem.sensors, backward=True), sources))
+    starts.append(smoothed_esprit(problem, sources))
     omega = _refine(problem, starts)
     rows = torch.arange(len(problem), device=omega.device)
     for _ in range(_SWEEPS):

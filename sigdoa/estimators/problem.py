@@ -25,7 +25,7 @@ class Problem:
     def __len__(self) -> int:
         return self.values.shape[0]
 
-    def select(self, rows: Tensor) -> Self:
+    def select(self, rows: Tensor | slice) -> Self:
         return replace(
             self,
             covariance=self.covariance[rows],
@@ -42,3 +42,8 @@ class Quality:
     power: Tensor  # [B, K]
     noise: Tensor  # [B]
     fits: Tensor  # [B], whether the sources explain the covariance
+
+    def reordered(self, order: Tensor) -> Self:
+        """Of the sources `order` [B, K'] picks."""
+        deviation, power = self.deviation.gather(-1, order), self.power.gather(-1, order)
+        return replace(self, deviation=deviation, power=power)

@@ -1,7 +1,7 @@
 """What `sigdoa.estimate` returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,14 +15,14 @@ class Details(NamedTuple):
     fits: NDArray[np.bool_]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Estimate:
     """Sources are ascending by angle along the last axis, with NaN beyond each count."""
 
     angles: NDArray[np.float64]  # [..., K], degrees
     spacing: float  # wavelengths
     # Deferred, because for a classical method the details cost more than the angles.
-    _assess: Callable[[], Details] | Details = field(repr=False, compare=False)
+    _assess: Callable[[], Details] | Details
 
     @cached_property
     def _details(self) -> Details:
@@ -52,6 +52,10 @@ class Estimate:
     def ambiguous(self) -> NDArray[np.bool_]:
         """[..., K], true where another angle, perhaps outside the view, gives the same data."""
         return np.abs(np.sin(np.deg2rad(self.angles))) > 1 / self.spacing - 1
+
+    def __repr__(self) -> str:
+        names = ("angles", "std", "snr_db", "count", "fits")
+        return f"Estimate({', '.join(f'{name}={getattr(self, name)}' for name in names)})"
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle with the details worked out, so that results can cross between processes."""

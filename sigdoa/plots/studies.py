@@ -37,6 +37,9 @@ def _title(table: pd.DataFrame, study: Study) -> str:
     first = table.iloc[0]
     keys = [*study.panels, *study.fixed]
     parts = [f"{_NAMES[key][0]} {first[key]:g}{_NAMES[key][1]}" for key in keys]
+    parts[1:] = [
+        part if part.startswith("SNR") else part[0].lower() + part[1:] for part in parts[1:]
+    ]
     return ", ".join(parts + ["placed at random"] * bool(pd.isna(first["first_angle"])))
 
 

@@ -50,7 +50,9 @@ def train_variant(
         output = network(features(samples.upper, samples.diagonal, recipe.scaling))
         return label.loss(output, label.target(grid, samples.angles))
 
-    validation_samples = recipe.validation_samples or dataset.sizes["validation"]
+    validation_samples = dataset.sizes["validation"]
+    if recipe.validation_samples:  # fewer still in a short run, so that validating stays cheap
+        validation_samples = min(recipe.validation_samples, steps * recipe.batch_size // 100 + 1)
     job = Job(
         name=name,
         network=network,

@@ -104,7 +104,7 @@ def test_mistakes_are_named(options, cause):
 
 @every_method
 def test_work_stays_on_the_inputs_device_whatever_pytorchs_defaults(rng, method):
-    """A tensor made without naming its device would land on `meta`, and fail as it would on a GPU."""
+    """A tensor made without naming its device lands on `meta`, and fails as it would on a GPU."""
     gains = signals.sensor_errors(rng, (3, 8), 1, 5) ** np.c_[[0, 0, 1]]
     x = torch.from_numpy(
         signals.snapshots(rng, [[0, 2], [0, 30], [0, 30]], 0, 8, 9000, gains=gains)

@@ -116,3 +116,12 @@ def test_estimating_leaves_the_callers_random_state_alone():
     before = torch.get_rng_state()
     sigdoa.estimate(signals.exact([0, 1], 0), 1000, 0.5, 2)
     assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_crowd_is_counted_beside_a_pair_in_one_batch(rng):
+    crowd = np.linspace(-55, 55, 20)
+    r = drawn(rng, np.stack([signals.exact(crowd, 5, 48), signals.exact([3, 4], 5, 48)]))
+    found = sigdoa.estimate(r, 1000, 0.5)
+    assert found.angles[0] == pytest.approx(crowd, abs=0.05) and found.fits.all()
+    assert found.angles[1, :3] == pytest.approx([3, 4, np.nan], abs=0.05, nan_ok=True)
+    assert sigdoa.estimate(r[0], 1000, 0.5, 20).angles == pytest.approx(crowd, abs=0.05)

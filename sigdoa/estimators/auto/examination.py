@@ -50,18 +50,17 @@ def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -
     factor = model.factor
     update = factor + factor @ (model.signal.mH @ excess @ model.signal)
     power = torch.linalg.vecdot(factor, update).real.clamp(min=1e-30)
+    expected_power = torch.linalg.vecdot(factor, factor).real
     if sources > 1:
-        prior_cost += _lone_source_cost(layout, theta[:, :sources], power, prior_cost)
+        prior_cost += _lone_source_cost(layout, theta[:, :sources], expected_power, prior_cost)
     if unexplained.any():  # the data is then worth only a share of its snapshots
         discount = torch.where(unexplained, 1 - 1 / ratio, 0).view(-1, 1, 1)
         curvature = curvature - discount * information[:, rivals:, rivals:]
-    deviation = variances(curvature)[:, :sources].sqrt()
-    if layout.imperfect:  # the errors' size is itself estimated, from only M - 2 phases
-        deviation *= math.sqrt(1 + 3 / (layout.sensors - 2))
+    variance = variances(curvature)[:, :sources] * (expected_power / power).clamp(0.1, 100)
     never = torch.zeros_like(unexplained)
     return Solution(
         theta[:, :sources],
-        deviation,
+        (variance * _small_sample_factor(layout, snapshots)).sqrt(),
         power,
         _split_scores(rival_score, rival_information, sources),
         model.noise.mean((1, 2)),
@@ -75,6 +74,13 @@ def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -
         _error_size(layout, precisions),
         *_leftover(problem, inverse, excess),
     )
+
+
+def _small_sample_factor(layout: Layout, snapshots: int) -> float:
+    """As in Student's t: the noise power and the errors' size are themselves only estimates."""
+    noise_freedom = snapshots * (layout.sensors - layout.sources)
+    errors = 3 / (layout.sensors - 2) if layout.imperfect else 0
+    return 1 + (layout.sources + 1) / noise_freedom + errors
 
 
 def _lone_source_cost(layout: Layout, omega: Tensor, power: Tensor, already: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -12,8 +11,9 @@ from sigdoa.estimators.auto.fitting import fit
 from sigdoa.estimators.auto.prior import Prior, imbalance
 from sigdoa.estimators.auto.solution import Solution
 from sigdoa.estimators.auto.starts import correlated_start, first_directions, uncorrelated_start
-from sigdoa.estimators.ml import maximum_likelihood
+from sigdoa.estimators.ml import maximum_likelihood, smoothed_esprit
 from sigdoa.estimators.problem import Problem
+from sigdoa.model.band import wrap
 from sigdoa.model.likelihood import Layout
 
 # With so few snapshots, sources missing from a model pass for noise, and no test notices them.
@@ -24,11 +24,17 @@ COHERENT_SNAPSHOTS = 2
 _RICHER_MODEL_COST = 3.0  # nats: the prior odds against correlation or sensor errors
 _UNLIKELY = 3.5  # nats of prior cost
 _VAGUE = 0.1  # a deviation of omega, times the sensors
-_SLOW_PATH_ENTRIES = 2**17  # covariance entries fitted at a time with sensor errors
+_INFORMATION_ENTRIES = 2**19  # of Fisher matrices held at a time
 
 
 def rows_where(mask: Tensor) -> Tensor:
     return mask.nonzero()[:, 0]
+
+
+def _differ(first: Tensor, second: Tensor, sensors: int) -> Tensor:
+    """Whether two sets of directions are far enough apart to lead to different modes."""
+    distances = wrap(first.unsqueeze(-1) - second.unsqueeze(-2)).abs()
+    return distances.amin(-1).maximum(distances.amin(-2)).amax(-1) > 0.3 / sensors
 
 
 def split_start(problem: Problem, solution: Solution) -> Tensor:
@@ -52,11 +58,7 @@ class Locator:
     def everything(self) -> Tensor:
         return torch.arange(len(self.problem), device=self.problem.values.device)
 
-    @cached_property
-    def searched(self) -> Tensor:
-        return maximum_likelihood(self.problem, self.sources)
-
-    def select(self, rows: Tensor) -> "Locator":
+    def select(self, rows: Tensor | slice) -> "Locator":
         return Locator(self.problem.select(rows), self.sources, self.equal_power)
 
     def solve(
@@ -65,6 +67,14 @@ class Locator:
         """Fit one model from the directions `omega`."""
         problem = self.problem
         layout = Layout(problem.sensors, self.sources, correlated, imperfect)
+        size = max(
+            1, _INFORMATION_ENTRIES // (layout.size + self.sources * (self.sources + 1)) ** 2
+        )
+        if len(problem) > size:
+            spans = (slice(at, at + size) for at in range(0, len(problem), size))
+            model = {"correlated": correlated, "imperfect": imperfect}
+            parts = [self.select(span).solve(omega[span], **model) for span in spans]
+            return Solution._make(map(torch.cat, zip(*parts, strict=True)))
         prior = Prior(layout, problem.snapshots, self.equal_power)
         start = correlated_start if correlated else uncorrelated_start
         solution = examine(
@@ -77,12 +87,10 @@ class Locator:
 
     def challenge(self, best: Solution, rows: Tensor, omega: Tensor, **model: bool) -> Solution:
         """Fit `rows` again from `omega`, and keep whichever solution costs less."""
-        size = max(1, _SLOW_PATH_ENTRIES // self.problem.sensors**2)
-        for start in range(0, len(rows), size):
-            part = rows[start : start + size]
-            rival = self.select(part).solve(omega[start : start + size], **model)
-            best = best.with_rows(part, rival, rival.cost < best.cost[part])
-        return best
+        if not len(rows):
+            return best
+        rival = self.select(rows).solve(omega, **model)
+        return best.with_rows(rows, rival, rival.cost < best.cost[rows])
 
     def plain(self) -> Solution:
         """Uncorrelated sources on a perfect array."""
@@ -90,7 +98,9 @@ class Locator:
             return self.solve(self.problem.values[:, :0])
         best = self.solve(first_directions(self.problem, self.sources))
         if self.problem.snapshots <= SCARCE_SNAPSHOTS:
-            best = self.challenge(best, self.everything, self.searched)
+            best = self.challenge(
+                best, self.everything, smoothed_esprit(self.problem, self.sources)
+            )
         return self.reseat(self.recall(best))
 
     def recall(self, best: Solution) -> Solution:
@@ -123,9 +133,9 @@ class Locator:
             open_rows = best.cost < before - 1
         return best
 
-    def enrich(self, best: Solution) -> Solution:
+    def enrich(self, best: Solution, where: Tensor | bool = True) -> Solution:
         """Where the plain model is suspect, let correlation and sensor errors compete with it."""
-        rows = rows_where(best.suspect)
+        rows = rows_where(best.suspect & where)
         if not len(rows) or self.problem.snapshots <= COHERENT_SNAPSHOTS:
             return best
         return best.with_rows(rows, self.select(rows)._enrich_all(best.select(rows)))
@@ -134,13 +144,24 @@ class Locator:
         rows = self.everything
         if not self.sources:
             return self.challenge(best, rows, best.omega, imperfect=True)
-        first, searched = first_directions(self.problem, self.sources), self.searched
+        first = first_directions(self.problem, self.sources)
+        searched = maximum_likelihood(self.problem, self.sources)
         best = self.challenge(best, rows, searched)
         plain = best.omega
         if self.sources > 1:
             best = self.challenge(best, rows, searched, correlated=True)
-        attempts = [(first, False), (plain, False), (searched, True), (first, True)]
-        for start, correlated in attempts[: 4 if self.sources > 1 else 2]:
-            rows = rows_where(best.suspect)
-            best = self.challenge(best, rows, start[rows], correlated=correlated, imperfect=True)
+        rows = rows_where(best.unexplained | best.hints_errors)
+        best = self.challenge(best, rows, first[rows], imperfect=True)
+        rows = rows_where(best.unexplained & (_differ(plain, first, self.problem.sensors)))
+        best = self.challenge(best, rows, plain[rows], imperfect=True)
+        fresh = [
+            (searched, rows.new_ones((), dtype=torch.bool)),
+            (first, _differ(searched, first, self.problem.sensors)),
+        ]
+        for start, untried in fresh if self.sources > 1 else []:
+            both = torch.where(
+                best.correlated, best.hints_errors, best.hints_correlation & (best.error_size > 0)
+            )
+            rows = rows_where((best.unexplained | both) & untried)
+            best = self.challenge(best, rows, start[rows], correlated=True, imperfect=True)
         return best

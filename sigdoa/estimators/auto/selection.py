@@ -24,11 +24,11 @@ _SPLIT_SIGMAS = 2.62  # for one source that is really two; each further one take
 # Sensor errors cast coherent ghosts of a strong source, so one this faint needs more evidence.
 _GHOST_LEVEL = 10 ** (-17 / 10)
 _GHOST_FACTOR = 5
-_PATIENCE = 2  # counts tried beyond the best, once a plausible model fits
+_PATIENCE = 2  # counts tried beyond the best, unless that is plain and fits
 _MAX_PATIENCE = 6
 
 
-def count_limit(sensors: int) -> int:
+def _count_limit(sensors: int) -> int:
     return min(sensors - 1, MAX_COUNT)
 
 
@@ -45,7 +45,7 @@ def count_and_locate(problem: Problem, equal_power: bool) -> Solution:
     """Start from the evident eigenvalues, and add the sources that a score test asks for."""
     if problem.snapshots <= SCARCE_SNAPSHOTS:
         return _count_from_none(problem, equal_power)
-    limit = count_limit(problem.sensors)
+    limit = _count_limit(problem.sensors)
     rank = evident_rank(problem.values, problem.snapshots).clamp(max=limit)
     best = None
     for sources in rank.unique().tolist():
@@ -61,12 +61,12 @@ def count_and_locate(problem: Problem, equal_power: bool) -> Solution:
 
 def _grow(locator: Locator, best: Solution) -> Solution:
     problem, sources = locator.problem, locator.sources
-    best = locator.enrich(best)
+    best = locator.enrich(best, ~best.unexplained)  # the others will be counted afresh
     asking = best.leftover_gain > _new_source_cost(problem.sensors) - 2
     if sources:
         asking |= best.split_score.amax(-1) > _split_sigmas(sources) - 0.3
     rows = rows_where(asking & _is_plain(best))
-    if not len(rows) or sources == count_limit(problem.sensors):
+    if not len(rows) or sources == _count_limit(problem.sensors):
         return best
     before = best.select(rows)
     larger = Locator(problem.select(rows), sources + 1, locator.equal_power)
@@ -131,11 +131,13 @@ def _count_from_none(problem: Problem, equal_power: bool) -> Solution:
     best = locator.enrich(locator.plain())
     rank = evident_rank(problem.values, problem.snapshots)
     strong = (problem.values > _GHOST_LEVEL * problem.values[:, -1:]).sum(-1).minimum(rank)
-    for sources in range(1, count_limit(problem.sensors) + 1):
-        doubtful = best.unexplained | (best.error_size > LARGE_ERRORS)
-        blind = doubtful | (problem.snapshots <= SCARCE_SNAPSHOTS)
-        patience = torch.where(blind, _MAX_PATIENCE, 1 + (_PATIENCE - 1) * (best.error_size > 0))
-        rows = rows_where((sources <= best.found + patience) | (doubtful & (sources <= strong)))
+    seen = torch.where(2 * rank <= _count_limit(problem.sensors), rank, strong)  # if they flatten
+    for sources in range(1, _count_limit(problem.sensors) + 1):
+        blind = (best.error_size > LARGE_ERRORS) | (problem.snapshots <= SCARCE_SNAPSHOTS)
+        patience = torch.where(blind, _MAX_PATIENCE, torch.where(_is_plain(best), 1, _PATIENCE))
+        rows = rows_where(
+            (sources <= best.found + patience) | (best.unexplained & (sources <= seen))
+        )
         if not len(rows):
             break
         locator = Locator(problem.select(rows), sources, equal_power)
