@@ -1,5 +1,6 @@
 """What the commands print, and where they may write."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -19,6 +20,10 @@ class Wanted:
     plot: Path | None
 
 
+def existing_folder(path: Path) -> Path:
+    return next(parent for parent in path.resolve().parents if parent.exists())
+
+
 def require_writable(inputs: list[Path | None], **outputs: Path | None) -> None:
     """Refuse, before any work, an output that has the wrong type or would replace an input."""
     taken = {path.resolve() for path in inputs if path}
@@ -27,6 +32,8 @@ def require_writable(inputs: list[Path | None], **outputs: Path | None) -> None:
             continue
         if path.resolve() in taken:
             raise InputError(f"--{option} would overwrite the input {path}")
+        if not os.access(existing_folder(path), os.W_OK):
+            raise InputError(f"--{option}: no permission to write {path}")
         if path.suffix.lower() not in _SUFFIXES[option] or path.is_dir():
             raise InputError(f"--{option} needs a file ending in {' or '.join(_SUFFIXES[option])}")
 

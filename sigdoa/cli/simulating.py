@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sigdoa.cli.output import existing_folder
 from sigdoa.errors import InputError
 from sigdoa.estimators.inputs import positive_number, require_sensors
 from sigdoa.model.simulation import draw_gains, exact_covariance
@@ -36,8 +37,7 @@ def scene_covariance(
 
 def run(output: Path, exact: Tensor, snapshots: int, seed: int) -> None:
     size = 8 * len(exact) * snapshots
-    folder = next(parent for parent in output.resolve().parents if parent.exists())
-    if size > shutil.disk_usage(folder).free:
+    if size > shutil.disk_usage(existing_folder(output)).free:
         raise InputError(
             f"--snapshots {snapshots} needs {size / 1e9:.3g} GB, more than the disk has"
         )

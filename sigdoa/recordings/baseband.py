@@ -15,6 +15,7 @@ _CYCLES_PER_FRAME = 400
 _MIN_CYCLES = 4
 _SEARCH = 0.03  # how far, as a share of the stated frequency, a tone may be from it
 _HALF_BAND = 0.015  # share of the frequency
+_MIN_SPREAD = 1e-3  # no wavelength is known better, as the speed of sound never is
 _TONE_CONTRAST = 10.0  # over the median of its surroundings
 # A band with less than this share of the strongest bin's power holds only leakage or rounding.
 _TONE_FLOOR, _NOISE_FLOOR = 1e-8, 1e-4
@@ -77,7 +78,13 @@ class Baseband:
         weights = power[band] / power[band].sum()
         centre = weights @ band
         width = max(weights @ (band - centre) ** 2 - 1 / 3, 0) ** 0.5  # a Hann window adds 1/3
-        return cls(rate, float(centre * step), float(width / centre), frame, float(strongest))
+        return cls(
+            rate,
+            float(centre * step),
+            max(float(width / centre), _MIN_SPREAD),
+            frame,
+            float(strongest),
+        )
 
     def snapshots(self, samples: Tensor) -> tuple[Tensor, float]:
         """[M, n] real -> [M, N] complex, and how many of those make one independent snapshot."""

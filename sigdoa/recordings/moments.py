@@ -28,7 +28,7 @@ def measure(
     count, skipped = 0.0, 0
     for span in recording.spans(start, stop, 2 * baseband.frame if baseband else 1):
         block = as_tensor(recording.read(*span), "the samples")
-        block = block.double() if baseband else block
+        block = block.to(torch.float64 if baseband else torch.complex128)
         sums, kept = block.sum(-1), 1.0
         if not sums.isfinite().all():
             intact = block.isfinite().all(0)

@@ -73,6 +73,8 @@ def _of_covariance(matrix: Samples, snapshots: int) -> Observation:
 def _of_samples(recording: Recording, frequency: float | None, keep_dc: bool) -> Observation:
     pieces = survey.excerpts(recording)
     sample = np.concatenate(pieces, axis=1)
+    if survey.is_wild(sample):
+        raise InputError("the values make no sense as samples; raw files must be complex64")
     blank = survey.blank_channels(sample)
     if blank.any():
         recording = recording.mapped(lambda block: np.where(blank[:, np.newaxis], 0, block))

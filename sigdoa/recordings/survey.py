@@ -8,6 +8,8 @@ from sigdoa.recordings.recording import Recording, Samples
 _EXCERPTS = 8
 _EXCERPT_ENTRIES = 2**16
 _MAX_LAG = 64
+_PERIODIC_VALUES = 25  # per channel
+_WILD_RANGE = 1e12
 
 
 def excerpts(recording: Recording) -> list[Samples]:
@@ -23,6 +25,16 @@ def blank_channels(samples: Samples) -> NDArray[np.bool_]:
     return np.isfinite(samples).mean(1) < 0.5
 
 
+def is_wild(samples: Samples) -> bool:
+    """Whether magnitudes span so many decades that the bytes must be of another type."""
+    with np.errstate(all="ignore"):
+        sizes = np.abs(samples[0, :4096].astype(np.complex128))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return len(sizes) > 100 and bool(
+        np.quantile(sizes, 0.9) > _WILD_RANGE * np.quantile(sizes, 0.1)
+    )
+
+
 def clipped_share(samples: Samples) -> float:
     """The largest share of any channel's samples that piles up on an extreme value.
 
@@ -33,9 +45,13 @@ def clipped_share(samples: Samples) -> float:
     parts = parts - np.median(parts[:, :1024], axis=1, keepdims=True)
     both = np.concatenate([parts, -parts])
     limit = both.max(1, keepdims=True)
-    on_limit = (both == limit).sum(1)
+    at_limit = both == limit
+    on_limit = at_limit.sum(1)
     just_inside = (both > 0.98 * limit).sum(1) - on_limit
     piled = (limit[:, 0] > 0) & (on_limit >= 8) & (on_limit > just_inside)
+    if len(np.unique(parts[:, :2048])) < _PERIODIC_VALUES * len(parts):
+        # A noise-free tone may repeat its peak value every cycle, but not thrice running.
+        piled &= (at_limit[:, :-2] & at_limit[:, 1:-1] & at_limit[:, 2:]).any(1)
     return float(2 * on_limit[piled].max(initial=0) / both.shape[1])
 
 

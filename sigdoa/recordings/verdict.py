@@ -1,6 +1,7 @@
 """What to tell the user about a finding, beside its angles."""
 
 import math
+from dataclasses import replace
 
 import torch
 
@@ -21,6 +22,15 @@ def _rank(finder: Finder) -> int:
     return int(evident_rank(values.clamp(min=1e-8).unsqueeze(0), observation.snapshots))
 
 
+def _compare_with_count(finder: Finder, claimed: int) -> None:
+    observation = finder.observation
+    [counted] = replace(finder, sources=None).find(
+        observation.covariance[None], observation.snapshots
+    )
+    if len(counted.sources) < claimed:
+        warn(f"the data shows {len(counted.sources)} of the {claimed} sources; one may be split")
+
+
 def review(finder: Finder, finding: Finding, stated_frequency: float | None) -> None:
     """Warn of whatever makes the finding doubtful, and refuse one that is only noise."""
     observation = finder.observation
@@ -38,6 +48,8 @@ def review(finder: Finder, finding: Finding, stated_frequency: float | None) -> 
         for source in faint:
             warn(f"the source at {source.angle_deg:.1f} degrees is no stronger than noise alone")
     if finding.fits:
+        if finder.method == "auto" and finder.sources and finder.sources > rank and not faint:
+            _compare_with_count(finder, finder.sources)
         return
     if len(finding.sources) >= sensors - 1:
         cause = f"there may be more sources than the {sensors - 1} that {sensors} sensors separate"

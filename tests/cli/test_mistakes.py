@@ -176,3 +176,33 @@ def test_unusable_arrays(cli, samples, cause):
 def test_bad_options(cli, x, options, cause):
     np.save("x.npy", x)
     assert cause in cli.error(f"estimate {options}")
+
+
+def test_swapped_channels_are_not_a_crowd_of_echoes(run, rng):
+    x = signals.snapshots(rng, TRUTH, 10, 12, 400)
+    assert "does not fit" in run(x[[0, 1, 2, 3, 7, 5, 6, 4, 8, 9, 10, 11]])[1]
+
+
+def test_an_inverted_channel_is_one_doubtful_source(run, rng):
+    x = signals.snapshots(rng, [20], 40, 8) * np.c_[[1, 1, 1, -1, 1, 1, 1, 1]]
+    angles, warnings = run(x)
+    assert angles == near([20], 2) and "does not fit" in warnings
+
+
+def test_a_huge_offset_in_single_precision(run, x):
+    assert run((x + 1e4).astype(np.complex64))[0] == near(TRUTH)
+
+
+def test_a_noise_free_tone_is_not_clipped(cli, rng):
+    soundfile.write("x.wav", signals.audio(rng, 20, noise=0), 48000)
+    assert cli.estimate("x.wav --pitch 0.04 --frequency 4000") == (near([20]), "")
+
+
+def test_raw_files_of_another_type(cli, x):
+    for number in range(4):
+        (x[number].view(float) * 1000).astype(np.int16).tofile(f"ch{number}")
+    assert "complex64" in cli.error("estimate ch0 ch1 ch2 ch3 --spacing 0.5")
+
+
+def test_asking_for_a_source_too_many(run, x):
+    assert "shows 2 of the 3" in run(x, "--spacing 0.5 --sources 3")[1]

@@ -142,13 +142,16 @@ def _count_from_none(problem: Problem, equal_power: bool) -> Solution:
             break
         locator = Locator(problem.select(rows), sources, equal_power)
         rival = locator.enrich(locator.plain())
-        # Enough coherent waves add up to any wavefront. They are believed only if they are few,
-        # and spare the sensors the large errors that would explain it just as well.
-        believable = (2 * sources < problem.sensors + strong[rows]) & (
-            rival.error_size < LARGE_ERRORS
-        )
-        believable |= ~rival.correlated | ((sources <= strong[rows]) & ~rival.unexplained)
-        best = best.with_rows(
-            rows, rival, believable & _is_worth(problem, best.select(rows), rival)
-        )
+        accepted = _is_believable(problem, rival, strong[rows])
+        best = best.with_rows(rows, rival, accepted & _is_worth(problem, best.select(rows), rival))
     return best
+
+
+def _is_believable(problem: Problem, solution: Solution, strong: Tensor) -> Tensor:
+    """Enough coherent waves add up to any wavefront. More of them than there are strong
+    eigenvalues are believed only if they are few, and leave the sensors small errors."""
+    sources = solution.omega.shape[-1]
+    room = problem.sensors + strong
+    few = torch.where(solution.error_size > 0, 3 * sources <= room, 2 * sources < room)
+    independent = ~solution.correlated | ((sources <= strong) & ~solution.unexplained)
+    return independent | (few & (solution.error_size < LARGE_ERRORS))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.subspace import esprit
@@ -70,8 +71,11 @@ def uncorrelated_start(layout: Layout, covariance: Tensor, omega: Tensor) -> Ten
     laplacian = torch.diag_embed(overlap.pow(8).sum(-1)) - overlap.pow(8)
     excess = torch.linalg.solve(overlap + 3e-3 * laplacian + 1e-9 * ridge, diagonal(beams) - noise)
     power = excess.maximum(0.03 * noise) / sensors
-    nuisance = omega.new_zeros((len(omega), layout.errors.stop - layout.mixing.start))
-    return torch.cat([omega, power.log(), nuisance, noise.log()], dim=-1)
+    errors = omega[:, :0]
+    if layout.imperfect:  # start from each sensor's phase error, which scoring may not reach
+        phase = torch.linalg.vecdot(response * power.unsqueeze(1), covariance @ response).angle()
+        errors = functional.pad(phase, (sensors, sensors))
+    return torch.cat([omega, power.log(), errors, noise.log()], dim=-1)
 
 
 def correlated_start(layout: Layout, covariance: Tensor, omega: Tensor) -> Tensor:
