@@ -77,11 +77,14 @@ def pose(covariance: Tensor, snapshots: int, band: Band) -> tuple[Problem, Tenso
     if not (asymmetry.item() < _HERMITIAN_TOLERANCE / sensors and scale.min().item() > 0):
         raise InputError(_fault(double))
     values, vectors = torch.linalg.eigh(normalised)
-    if values.min().item() < -_NEGATIVE_TOLERANCE / math.sqrt(sensors):
+    lowest = values.min().item()
+    if lowest < -_NEGATIVE_TOLERANCE / math.sqrt(sensors):
         raise InputError("the covariance has a negative eigenvalue, so no snapshots can give it")
     floor = 3e-7 * math.sqrt(snapshots * sensors) if single else _DYNAMIC_RANGE
     # Only rounding makes an eigenvalue negative, which shows how coarse the rounding was.
-    loading = (values[:, :1] * -30.0).clamp(min=floor / sensors)
+    loading = values.new_full((len(values), 1), floor / sensors)
+    if lowest < 0:
+        loading = loading.maximum(values[:, :1] * -30)
     diagonal(normalised).add_(loading)
     return Problem(normalised, values + loading, vectors, snapshots, band), loading[:, 0]
 

@@ -49,8 +49,8 @@ def inner_roots(form: Tensor) -> Tensor:
     polynomial = torch.cat([form[:, 1:].flip(-1).conj(), form], dim=-1)  # ascending powers
     # Lifting the form parts the double roots that noise-free data puts on the circle, and the
     # two ends keep the degree when their coefficient is zero.
-    polynomial[:, sensors - 1] += 1e-13 * sensors
-    polynomial[:, :: 2 * sensors - 2] += 1e-15
+    polynomial[:, sensors - 1].add_(1e-13 * sensors)
+    polynomial[:, :: 2 * sensors - 2].add_(1e-15)
     if len(form) * (2 * sensors - 2) ** 3 < _COMPANION_WORK:
         return _companion_roots(polynomial)
     roots, unsettled = _aberth_roots(polynomial)

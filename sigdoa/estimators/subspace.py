@@ -21,6 +21,7 @@ def root_music(problem: Problem, sources: int) -> Tensor:
 def esprit(problem: Problem, sources: int) -> Tensor:
     """The least-squares rotation between two overlapping subarrays (Roy and Kailath, 1989)."""
     signal = problem.vectors[..., -sources:]
-    ahead = signal[:, 1:].mH
-    rotation, _ = torch.linalg.solve_ex(ahead @ signal[:, 1:], ahead @ signal[:, :-1])
+    later = signal[:, 1:]
+    adjoint = later.mH.resolve_conj()
+    rotation, _ = torch.linalg.solve_ex(adjoint.bmm(later), adjoint.bmm(signal[:, :-1]))
     return torch.linalg.eigvals(rotation.nan_to_num(0, 0, 0)).angle()

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-_CACHE_ENTRIES = 2**16  # complex numbers handled at a time
+_SMALL_ENTRIES = 2**15  # up to which the fewest calls beat the least arithmetic
+_CACHE_ENTRIES = 2**17  # complex numbers handled at a time
 
 
 def sample_covariance(snapshots: Tensor) -> Tensor:
@@ -12,18 +13,18 @@ def sample_covariance(snapshots: Tensor) -> Tensor:
     Single precision would lose the noise eigenvalues under a source of 60 dB.
     """
     *batch, sensors, count = snapshots.shape
-    entries = _CACHE_ENTRIES if snapshots.is_cpu else 2**26
-    if snapshots.numel() <= entries:
-        packed = _packed_product(snapshots)
-    else:
-        rows = snapshots.reshape(-1, sensors, count)
-        columns = min(count, max(1024, entries // sensors))
-        height = max(1, entries // (sensors * columns))
-        packed = rows.new_zeros((len(rows), sensors, sensors), dtype=torch.float64)
-        for start in range(0, len(rows), height):
-            for block in torch.split(rows[start : start + height], columns, dim=-1):
-                packed[start : start + height].add_(_packed_product(block))
-        packed = packed.view(*batch, sensors, sensors)
+    if snapshots.numel() <= _SMALL_ENTRIES:
+        double = snapshots.to(torch.complex128)
+        return (double @ double.mH).mul_(1 / count)
+    rows = snapshots.reshape(-1, sensors, count)
+    entries = _CACHE_ENTRIES if rows.is_cpu else 2**26
+    columns = min(count, max(1024, entries // sensors))
+    height = max(1, entries // (sensors * columns))
+    packed = rows.new_zeros((len(rows), sensors, sensors), dtype=torch.float64)
+    for start in range(0, len(rows), height):
+        for block in torch.split(rows[start : start + height], columns, dim=-1):
+            packed[start : start + height].add_(_packed_product(block))
+    packed = packed.view(*batch, sensors, sensors)
     return torch.complex(packed.mT, packed).contiguous().mul_((1 - 1j) / (2 * count))
 
 

@@ -31,11 +31,12 @@ def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -
     prior_cost, gradient, hessian = prior.at(theta, precisions, doubtful=True)
     curvature = information[:, rivals:, rivals:] + hessian + damping(layout, theta)
     # A rival direction counts only for what the model's own parameters cannot imitate.
-    imitation = torch.linalg.solve_ex(curvature, information[:, rivals:, :rivals])[0].mT
-    own_score = (score[:, rivals:] - gradient).unsqueeze(-1)
-    rival_score = score[:, :rivals] - (imitation @ own_score)[..., 0]
-    rival_information = information[:, :rivals, :rivals] * (1 + 1e-9)
-    rival_information -= imitation @ information[:, rivals:, :rivals]
+    cross = information[:, :rivals, rivals:]
+    own_score = (score[:, rivals:] - gradient).unsqueeze(1)
+    solved = torch.linalg.solve_ex(curvature, torch.cat([own_score, cross], dim=1).mT)[0]
+    imitated, shift = cross @ solved, solved[:, :sources, 0]
+    rival_score = score[:, :rivals] - imitated[..., 0]
+    rival_information = information[:, :rivals, :rivals] * (1 + 1e-9) - imitated[..., 1:]
 
     evidence_cost = snapshots * cost
     if layout.correlated or layout.imperfect:
@@ -57,10 +58,11 @@ def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -
         discount = torch.where(unexplained, 1 - 1 / ratio, 0).view(-1, 1, 1)
         curvature = curvature - discount * information[:, rivals:, rivals:]
     variance = variances(curvature)[:, :sources] * (expected_power / power).clamp(0.1, 100)
+    # `shift` is how far the wider prior would move each source.
     never = torch.zeros_like(unexplained)
     return Solution(
         theta[:, :sources],
-        (variance * _small_sample_factor(layout, snapshots)).sqrt(),
+        (variance * _small_sample_factor(layout, snapshots) + shift.nan_to_num() ** 2).sqrt(),
         power,
         _split_scores(rival_score, rival_information, sources),
         model.noise.mean((1, 2)),

@@ -15,7 +15,7 @@ DECIBEL = math.log(10) / 10  # in natural-log power
 # Two sources' difference in dB follows Student's t, whose core is a Gaussian of this deviation.
 _POWER_SPREAD = 2.6 * DECIBEL
 # Reported deviations assume a wider one, as the data may not tell an unequal pair from an equal.
-_DOUBTFUL_SPREAD = 7.0 * DECIBEL
+_DOUBTFUL_SPREAD = 9.0 * DECIBEL
 # The further a scene stands above the noise, the wider the differences that it can show, so the
 # heavier the tails. These are (degrees of freedom + 1) / 2 at the two ends of a range of
 # visibility, which is sensors x total SNR x sqrt(snapshots).
@@ -67,7 +67,7 @@ class Prior:
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The cost [B], its gradient [B, P] and a positive stand-in for its Hessian [B, P, P].
 
-        `doubtful` makes that Hessian the wider prior's.
+        `doubtful` makes the two derivatives those of the wider prior.
         """
         differences = _differences(self.layout, theta.device)
         separation, ratio = (theta @ differences.T).tensor_split(2, dim=-1)
@@ -76,19 +76,20 @@ class Prior:
         closeness = (2 / self.layout.sensors) ** 2 / squared
         push = 2 * _REPULSION * closeness / ((1 + closeness) * squared)
         if self.equal_power and not self.layout.correlated:
-            pull = stiffness = torch.full_like(ratio, _EQUAL_POWER_PRECISION * self.snapshots)
+            pull = torch.full_like(ratio, _EQUAL_POWER_PRECISION * self.snapshots)
             unequal = pull * ratio * ratio / 2
         else:
             variance = _POWER_SPREAD**2
             share, exponent = 2 / max(self.layout.sources, 1), self._tail_exponent(theta)
             widening = 1 + ratio * ratio / (2 * variance * exponent)
             pull, unequal = (share / variance) / widening, share * exponent * widening.log()
-            stiffness = share / (_DOUBTFUL_SPREAD**2 + ratio * ratio / 4) if doubtful else pull
+            if doubtful:
+                pull = share / (_DOUBTFUL_SPREAD**2 + ratio * ratio / 4)
         shrinking = precisions * theta
         cost = (_REPULSION * closeness.log1p() + unequal).sum(-1)
         cost += torch.linalg.vecdot(shrinking, theta) / 2
         gradient = torch.cat([-push * separation, pull * ratio], dim=-1) @ differences + shrinking
-        weights = torch.cat([push, stiffness], dim=-1)
+        weights = torch.cat([push, pull], dim=-1)
         hessian = (differences.T * weights.unsqueeze(1)) @ differences
         return cost, gradient, hessian + torch.diag_embed(precisions)
 
