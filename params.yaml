@@ -33,8 +33,8 @@ labels:
     w: 0.2
     grid_step: 0.25
     off_grid:
-      min_separation: 0.25
-      snr_db: [-15, 10]
+      min_separation: 0.4
+      snr_db: [-10, 10]
       budget: 1.0  # samples seen, as a multiple of the recipe's
 
 train:
