@@ -26,6 +26,7 @@ class Label(Settings):
 
     closed_grid: ClassVar[bool] = False
     cumulative: ClassVar[bool] = False  # a source is a rise in the curve rather than a peak
+    logistic: ClassVar[bool] = True  # the output's activation; otherwise it is linear
 
     def grid(self, fov: tuple[float, float]) -> Tensor:
         return angle_grid(fov, self.grid_step, closed=self.closed_grid)
@@ -35,10 +36,10 @@ class Label(Settings):
         """[G], [..., K] -> [..., G]."""
 
     def activation(self, output: Tensor) -> Tensor:
-        return torch.sigmoid(output)
+        return torch.sigmoid(output) if self.logistic else output
 
     def inverse_activation(self, curve: Tensor) -> Tensor:
-        return torch.logit(curve, eps=1e-3)
+        return torch.logit(curve, eps=1e-3) if self.logistic else curve
 
     def loss(self, output: Tensor, target: Tensor) -> Tensor:
         return functional.mse_loss(self.activation(output), target)
@@ -57,22 +58,18 @@ class Sigmoid(Label):
 class Gaussian(Label):
     sigma: PositiveFloat  # degrees
 
+    logistic = False  # it would saturate at 1 and flatten the peak
+
     def target(self, grid: Tensor, angles: Tensor) -> Tensor:
         """The bumps' maximum. Their sum would merge the two sub-peaks of the paper's Figure 2."""
         distance = (grid - angles.unsqueeze(-1)).abs().amin(-2)
         # The clamp keeps the tails out of denormal numbers, which are slow.
         return torch.exp(-0.5 * (distance / self.sigma).clamp(max=8) ** 2)
 
-    def activation(self, output: Tensor) -> Tensor:
-        """Linear, because a logistic output saturates at 1 and flattens the peak."""
-        return output
-
-    def inverse_activation(self, curve: Tensor) -> Tensor:
-        return curve
-
 
 class Hard(Label):
     closed_grid = True
+    logistic = False  # under squared error, bins that it saturates at 0 never learn again
 
     def target(self, grid: Tensor, angles: Tensor) -> Tensor:
         """One at the bin nearest to each source."""
@@ -81,6 +78,8 @@ class Hard(Label):
 
 
 class HardWithCrossEntropy(Hard):
+    logistic = True
+
     def loss(self, output: Tensor, target: Tensor) -> Tensor:
         return functional.binary_cross_entropy_with_logits(output, target)
 

@@ -57,6 +57,6 @@ def test_isotonic_regression_treats_each_curve_alone():
 
 def test_the_two_hard_labels_differ_in_their_loss():
     output, target = torch.zeros(1, 4), torch.tensor([[0.0, 1, 0, 0]])
-    assert HARD.loss(output, target) == pytest.approx(0.25)
+    assert HARD.loss(output + 1, target) == pytest.approx(0.75)
     bce = HardWithCrossEntropy(kind="bce", grid_step=1)
     assert bce.loss(output, target) == pytest.approx(0.693147)
