@@ -25,7 +25,7 @@ test: $(ENV)
 	ruff check .
 	ruff format --check .
 	mypy
-	OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 pytest --numprocesses 2
 
 # Runs the queued experiments JOBS at a time, and shares the cores out among them.
 sweep: $(ENV)

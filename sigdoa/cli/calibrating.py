@@ -25,8 +25,8 @@ def run(
     with collected_warnings():
         observation = observe(files, reading, geometry.frequency, keep_dc)
         spacing, apart = geometry.resolve(observation)
-        if hint := geometry.unit_hint(spacing) if geometry.pitch and spacing > 10 else "":
-            raise InputError(f"the sensors would be {apart}{hint}")
+        if geometry.pitch and spacing > 10:
+            raise InputError(f"the sensors would be {apart}{geometry.unit_hint(spacing)}")
         calibration = Calibration.measure(observation, spacing, angle)
         calibration.save(output)
         print(f"{observation.channels} sensors {apart}.")

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sigdoa.cli.bearings import report_bearings
 from sigdoa.cli.output import Wanted, collected_warnings, convention
 from sigdoa.errors import InputError
 from sigdoa.recordings.calibration import Calibration
@@ -48,6 +47,8 @@ def run(
         heading = f"{setting}\n{convention(search.mirror)}"
         try:
             if window:
+                from sigdoa.cli.bearings import report_bearings  # rich is slow to import
+
                 result = report_bearings(finder, window, wanted, heading)
             else:
                 result = _report_sources(finder, geometry.frequency, wanted, heading)

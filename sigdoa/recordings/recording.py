@@ -56,9 +56,5 @@ class Recording:
         edges = np.linspace(start, stop, max(1, (stop - start) // size) + 1).astype(int).tolist()
         return list(pairwise(edges))
 
-    def mapped(self, change: Callable[[Samples], Samples], sensors: int | None = None) -> Self:
-        return replace(
-            self,
-            sensors=sensors or self.sensors,
-            read=lambda start, stop: change(self.read(start, stop)),
-        )
+    def mapped(self, change: Callable[[Samples], Samples]) -> Self:
+        return replace(self, read=lambda start, stop: change(self.read(start, stop)))

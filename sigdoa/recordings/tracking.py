@@ -1,7 +1,6 @@
 """Bearings over time."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,7 +20,6 @@ class Window:
     start: int  # sample
     finding: Finding
     covariance: Tensor | None  # None if the window holds no usable signal
-    snapshots: int
 
 
 def count_windows(finder: Finder, size: int) -> int:
@@ -30,7 +28,7 @@ def count_windows(finder: Finder, size: int) -> int:
         raise InputError("--window needs snapshots, but the file holds a covariance")
     if size > recording.length:
         raise InputError(f"--window {size} is longer than the {recording.length} samples")
-    return math.floor(recording.length / size)
+    return recording.length // size
 
 
 def track(finder: Finder, size: int) -> Iterator[Window]:
@@ -44,8 +42,8 @@ def track(finder: Finder, size: int) -> Iterator[Window]:
             alike = {number: matrix for number, matrix, count in live if count == snapshots}
             findings = finder.find(torch.stack(list(alike.values())), snapshots)
             found.update(zip(alike, findings, strict=True))
-        for number, (covariance, snapshots) in batch:
+        for number, (covariance, _) in batch:
             finding = found.get(number, Finding([], fits=False))
             if not finding.fits:
                 warn("the model does not fit some windows, or they are silent; see `fits`")
-            yield Window(number * size, finding, covariance if number in found else None, snapshots)
+            yield Window(number * size, finding, covariance if number in found else None)
