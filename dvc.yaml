@@ -4,6 +4,7 @@ stages:
     cmd: python -m stages.check data/checked
     deps:
       - sigdoa/api.py
+      - sigdoa/chunks.py
       - sigdoa/errors.py
       - sigdoa/estimators/assessment.py
       - sigdoa/estimators/auto/estimator.py
@@ -36,6 +37,7 @@ stages:
       - sigdoa/model/covariance.py
       - sigdoa/model/goodness.py
       - sigdoa/model/likelihood.py
+      - sigdoa/model/sensor_errors.py
       - sigdoa/model/simulation.py
       - sigdoa/networks/hmc_vit.py
       - sigdoa/networks/sector_net.py
@@ -162,6 +164,7 @@ stages:
       cmd: python -m stages.baselines ${key} reports/methods/${key} data/estimates/${key}.h5
       deps:
         - sigdoa/api.py
+        - sigdoa/chunks.py
         - sigdoa/errors.py
         - sigdoa/estimators/assessment.py
         - sigdoa/estimators/auto/estimator.py
@@ -194,6 +197,7 @@ stages:
         - sigdoa/model/covariance.py
         - sigdoa/model/goodness.py
         - sigdoa/model/likelihood.py
+        - sigdoa/model/sensor_errors.py
         - sigdoa/model/simulation.py
         - sigdoa/networks/hmc_vit.py
         - sigdoa/networks/sector_net.py
@@ -245,6 +249,7 @@ stages:
   bound:
     cmd: python -m stages.bound reports/bound.csv
     deps:
+      - sigdoa/chunks.py
       - sigdoa/errors.py
       - sigdoa/files.py
       - sigdoa/hardware.py
@@ -253,6 +258,7 @@ stages:
       - sigdoa/model/concentrated.py
       - sigdoa/model/covariance.py
       - sigdoa/model/likelihood.py
+      - sigdoa/model/sensor_errors.py
       - sigdoa/model/simulation.py
       - sigdoa/scoring/scenes.py
       - sigdoa/scoring/scores.py

@@ -8,6 +8,7 @@ from typing import Any
 
 from sigdoa.cli.output import Wanted, collected_warnings, convention
 from sigdoa.errors import InputError
+from sigdoa.model.band import AmbiguityError
 from sigdoa.recordings.calibration import Calibration
 from sigdoa.recordings.finder import Finder, Finding, Source
 from sigdoa.recordings.geometry import Geometry
@@ -52,9 +53,8 @@ def run(
                 result = report_bearings(finder, window, wanted, heading)
             else:
                 result = _report_sources(finder, geometry.frequency, wanted, heading)
-        except InputError as error:
-            hint = geometry.unit_hint(spacing) if "ambiguous" in str(error) else ""
-            raise InputError(f"{error}{hint}") from error
+        except AmbiguityError as error:
+            raise InputError(f"{error}{geometry.unit_hint(spacing)}") from error
         if wanted.json:
             facts = {"sensors": sensors, "snapshots": observation.snapshots, "spacing": spacing}
             words = {"setting": setting, "convention": convention(search.mirror)}

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sigdoa.chunks import spans
 from sigdoa.estimators.assessment import assess
 from sigdoa.estimators.inputs import pose
 from sigdoa.estimators.problem import Problem, Quality
@@ -25,12 +26,12 @@ _SNR_LIMIT = 1e12
 def run_batch(estimator: Estimator, covariance: Tensor, snapshots: int, band: Band) -> Estimate:
     *batch, sensors, _ = covariance.shape
     flat = covariance.reshape(-1, sensors, sensors)
-    size = max(1, _CHUNK_ENTRIES.get(flat.device.type, 2**18) // sensors**2)
-    if len(flat) <= size:
+    chunks = spans(flat.shape[0], sensors**2, _CHUNK_ENTRIES["cpu" if flat.is_cpu else "cuda"])
+    if len(chunks) == 1:
         return _run_chunk(estimator, flat, snapshots, band, batch)
     parts = []
-    for chunk in flat.split(size):
-        part = _run_chunk(estimator, chunk, snapshots, band, [len(chunk)])
+    for chunk in chunks:
+        part = _run_chunk(estimator, flat[chunk], snapshots, band, [len(flat[chunk])])
         parts.append((part.angles, part.std, part.snr_db, part.fits))
     angles, std, snr_db, fits = zip(*parts, strict=True)
     details = Details(_join(std, batch), _join(snr_db, batch), np.concatenate(fits).reshape(batch))
@@ -43,9 +44,9 @@ def _run_chunk(
 ) -> Estimate:
     problem, loading = pose(covariance, snapshots, band)
     omega, quality = estimator(problem)
-    omega, order = band.fold(omega).sort()  # NaN goes last
-    angles = band.degrees(omega).cpu().numpy().reshape(*batch, omega.shape[-1])
-    quality = quality and quality.reordered(order)
+    omega = band.fold(omega)
+    angles = band.degrees(omega).reshape(*batch, omega.shape[-1])
+    angles.sort()  # NaN goes last
     return Estimate(
         angles, band.spacing, partial(_details, problem, loading, omega, quality, batch)
     )
@@ -53,14 +54,19 @@ def _run_chunk(
 
 @torch.inference_mode()
 def _details(
-    problem: Problem, loading: Tensor, omega: Tensor, quality: Quality | None, batch: list[int]
+    problem: Problem,
+    loading: Tensor | float,
+    omega: Tensor,
+    quality: Quality | None,
+    batch: list[int],
 ) -> Details:
-    quality = quality or assess(problem, omega)
+    omega, order = omega.sort()
+    quality = quality.reordered(order) if quality else assess(problem, omega)
     shape = (*batch, omega.shape[-1])
-    snr = quality.power / (quality.noise - loading).clamp(min=0).unsqueeze(-1)
+    snr = quality.power / (quality.noise.unsqueeze(-1) - loading).clamp(min=0)
     snr_db = 10 * snr.nan_to_num().clamp(1 / _SNR_LIMIT, _SNR_LIMIT).log10()
     return Details(
-        problem.band.deviation_degrees(omega, quality.deviation).cpu().numpy().reshape(shape),
+        problem.band.deviation_degrees(omega, quality.deviation).reshape(shape),
         snr_db.masked_fill(omega.isnan(), torch.nan).cpu().numpy().reshape(shape),
         quality.fits.cpu().numpy().reshape(batch),
     )

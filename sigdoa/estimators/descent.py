@@ -13,9 +13,26 @@ class Proposal(NamedTuple):
     gain: Tensor  # [B], the fall in cost that the step promises
 
 
-def propose(cost: Tensor, score: Tensor, information: Tensor) -> Proposal:
+def reach(sensors: int) -> float:
+    """The furthest that one step moves an omega: a third of a beam."""
+    return 2 / sensors
+
+
+def propose(
+    cost: Tensor, score: Tensor, information: Tensor, sources: int, sensors: int
+) -> Proposal:
+    """The parameters begin with the omega of each source."""
     step = torch.linalg.solve_ex(information, score)[0].nan_to_num(0, 0, 0)
-    return Proposal(cost, step, torch.linalg.vecdot(step, score) / 2)
+    gain = torch.linalg.vecdot(step, score) / 2
+    if sources:
+        step /= (step[:, :sources].abs().amax(-1, True) / reach(sensors)).clamp(min=1)
+    return Proposal(cost, step, gain)
+
+
+def cheapest(cost: Tensor, starts: int) -> Tensor:
+    """Of a batch that was repeated for each start, the row with each one's lowest cost."""
+    rows = torch.arange(len(cost) // starts, device=cost.device)
+    return cost.nan_to_num(torch.inf).view(starts, -1).argmin(0) * len(rows) + rows
 
 
 def descend(

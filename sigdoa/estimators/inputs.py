@@ -63,10 +63,10 @@ def require_square(covariance: Tensor) -> None:
     require_sensors(covariance.shape[-1])
 
 
-def pose(covariance: Tensor, snapshots: int, band: Band) -> tuple[Problem, Tensor]:
+def pose(covariance: Tensor, snapshots: int, band: Band) -> tuple[Problem, Tensor | float]:
     """Bring [B, M, M] to unit trace, and add the little noise that hides rounding errors.
 
-    Returns the problem, and the added noise power [B].
+    Returns the problem, and the added noise power: one number, or [B, 1].
     """
     single = covariance.dtype in (torch.complex64, torch.float32)
     sensors = covariance.shape[-1]
@@ -81,12 +81,11 @@ def pose(covariance: Tensor, snapshots: int, band: Band) -> tuple[Problem, Tenso
     if lowest < -_NEGATIVE_TOLERANCE / math.sqrt(sensors):
         raise InputError("the covariance has a negative eigenvalue, so no snapshots can give it")
     floor = 3e-7 * math.sqrt(snapshots * sensors) if single else _DYNAMIC_RANGE
-    # Only rounding makes an eigenvalue negative, which shows how coarse the rounding was.
-    loading = values.new_full((len(values), 1), floor / sensors)
-    if lowest < 0:
-        loading = loading.maximum(values[:, :1] * -30)
+    loading: Tensor | float = floor / sensors
+    if lowest < 0:  # only rounding does that, which shows how coarse the rounding was
+        loading = (values[:, :1] * -30).clamp(min=floor / sensors)
     diagonal(normalised).add_(loading)
-    return Problem(normalised, values + loading, vectors, snapshots, band), loading[:, 0]
+    return Problem(normalised, values.add_(loading), vectors, snapshots, band), loading
 
 
 def _fault(covariance: Tensor) -> str:

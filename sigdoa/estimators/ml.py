@@ -6,7 +6,8 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from sigdoa.estimators.descent import Proposal, descend, propose
+from sigdoa.chunks import spans
+from sigdoa.estimators.descent import Proposal, cheapest, descend, propose, reach
 from sigdoa.estimators.polynomials import coefficients, on_circle
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.subspace import esprit
@@ -43,10 +44,11 @@ def maximum_likelihood(problem: Problem, sources: int) -> Tensor:
 
     The second part is alternating projection (Ziskind and Wax, 1988).
     """
-    size = max(1, _CHUNK_ENTRIES // (problem.sensors**2 * (1 + _PLACES * sources)))
-    if len(problem) > size:
-        parts = (problem.select(slice(at, at + size)) for at in range(0, len(problem), size))
-        return torch.cat([maximum_likelihood(part, sources) for part in parts])
+    parts = spans(len(problem), problem.sensors**2 * (1 + _PLACES * sources), _CHUNK_ENTRIES)
+    return torch.cat([_search(problem.select(part), sources) for part in parts])
+
+
+def _search(problem: Problem, sources: int) -> Tensor:
     omega = problem.values.new_empty((len(problem), 0))
     for _ in range(sources - 1):
         omega = _refine(problem, _with_one_more(problem, omega, 1))
@@ -90,21 +92,22 @@ def _with_one_more(problem: Problem, omega: Tensor, places: int) -> list[Tensor]
 
 def _refine(problem: Problem, starts: list[Tensor]) -> Tensor:
     """The best of the local maxima that the starts lead to."""
-    snapshots, reach = problem.snapshots, 2 / problem.sensors
-    damping = torch.eye(starts[0].shape[-1], device=starts[0].device) / reach**2
+    snapshots, sensors, sources = problem.snapshots, problem.sensors, starts[0].shape[-1]
+    damping = torch.eye(sources, device=starts[0].device) / reach(sensors) ** 2
 
     def evaluate(omega: Tensor, covariance: Tensor) -> Proposal:
         fit = Concentrated.at(covariance, omega)
         information = snapshots * fit.information() + damping
-        return propose(snapshots * fit.cost(), snapshots * fit.score(), information)
+        return propose(
+            snapshots * fit.cost(), snapshots * fit.score(), information, sources, sensors
+        )
 
     def move(omega: Tensor, step: Tensor) -> Tensor:
-        return problem.band.fold(omega + step / (step.abs().amax(-1, True) / reach).clamp(min=1))
+        return problem.band.fold(omega + step)
 
     covariance = problem.covariance.repeat(len(starts), 1, 1)
     start = problem.band.fold(torch.cat(starts))
     omega = descend(evaluate, move, start, (covariance,), _TOLERANCE, _ITERATIONS)
     if len(starts) == 1:
         return omega
-    best = Concentrated.at(covariance, omega).cost().view(len(starts), -1).argmin(0)
-    return omega[best * len(problem) + torch.arange(len(problem), device=best.device)]
+    return omega[cheapest(Concentrated.at(covariance, omega).cost(), len(starts))]

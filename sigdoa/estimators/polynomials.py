@@ -4,6 +4,7 @@ A form is held as its M coefficients c, and equals c_0 + 2 Re sum_k c_k exp(j k 
 """
 
 import math
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from torch.nn import functional
 
 from sigdoa.model.array import steering
 
-_COMPANION_WORK = 2**16  # batch x degree^3 below which one eigenvalue call beats iterating
+_EIGENVALUE_WORK = 2**18  # batch x degree^3 below which one eigenvalue call beats iterating
 _ROOT_ITERATIONS = 60
 _ROOT_TOLERANCE = 1e-7  # of the last step; convergence is cubic
 
@@ -33,10 +34,16 @@ def on_grid(form: Tensor, omega: Tensor) -> Tensor:
     return 2 * (form @ steering(-omega, form.shape[-1])).real - form[:, :1].real
 
 
+@cache
+def _lags(sensors: int, device: torch.device) -> Tensor:
+    """[3, M]: k, its square and its cube."""
+    lags = torch.arange(sensors, dtype=torch.float64, device=device)
+    return torch.stack([lags, lags**2, lags**3]).to(torch.complex128)
+
+
 def polish(form: Tensor, omega: Tensor, reach: float) -> Tensor:
     """A step of Halley's method, `reach` at most, toward each stationary point: [B, K]."""
-    lags = torch.arange(form.shape[-1], device=form.device)
-    derivatives = form.unsqueeze(1) * torch.stack([lags, lags**2, lags**3])
+    derivatives = form.unsqueeze(1) * _lags(form.shape[-1], form.device)
     first, second, third = (derivatives @ steering(-omega, form.shape[-1])).unbind(1)
     slope, curvature = first.imag, second.real
     step = slope * curvature / (curvature * curvature + slope * third.imag / 2)
@@ -45,26 +52,50 @@ def polish(form: Tensor, omega: Tensor, reach: float) -> Tensor:
 
 def inner_roots(form: Tensor) -> Tensor:
     """The M - 1 roots z = exp(j omega) of a non-negative form that lie inside the unit circle."""
-    sensors = form.shape[-1]
-    polynomial = torch.cat([form[:, 1:].flip(-1).conj(), form], dim=-1)  # ascending powers
-    # Lifting the form parts the double roots that noise-free data puts on the circle, and the
-    # two ends keep the degree when their coefficient is zero.
-    polynomial[:, sensors - 1].add_(1e-13 * sensors)
-    polynomial[:, :: 2 * sensors - 2].add_(1e-15)
-    if len(form) * (2 * sensors - 2) ** 3 < _COMPANION_WORK:
-        return _companion_roots(polynomial)
-    roots, unsettled = _aberth_roots(polynomial)
+    batch, sensors = form.shape
+    if batch * (2 * sensors - 2) ** 3 < _EIGENVALUE_WORK:
+        return _eigenvalue_roots(form)
+    roots, unsettled = _aberth_roots(_polynomial(form))
     if len(unsettled):
-        roots[unsettled] = _companion_roots(polynomial[unsettled])
+        roots[unsettled] = _eigenvalue_roots(form[unsettled])
     return roots
 
 
-def _companion_roots(polynomial: Tensor) -> Tensor:
-    degree = polynomial.shape[-1] - 1
-    companion = torch.diag_embed(polynomial.new_ones((len(polynomial), degree - 1)), offset=1)
-    companion[:, :, 0] = -(polynomial[:, :-1] / polynomial[:, -1:]).flip(-1)
-    roots = torch.linalg.eigvals(companion)
-    return roots.gather(-1, roots.abs().argsort()[:, : degree // 2])
+def _polynomial(form: Tensor) -> Tensor:
+    """Ascending powers of z. A slight lift parts the double roots of noise-free data."""
+    sensors = form.shape[-1]
+    return torch.cat([form.flip(-1).conj(), form[:, 1:]], dim=-1).add_(_lift(sensors, form.device))
+
+
+@cache
+def _lift(sensors: int, device: torch.device) -> Tensor:
+    lift = torch.zeros(2 * sensors - 1, dtype=torch.complex128, device=device)
+    lift[sensors - 1] = 1e-13 * sensors
+    lift[0] = lift[-1] = 1e-15  # keeps the degree when the outer coefficients are zero
+    return lift
+
+
+@cache
+def _signs(degree: int, device: torch.device) -> Tensor:
+    index = torch.arange(degree, dtype=torch.float64, device=device)
+    return (index + index.unsqueeze(-1) - (degree - 1)).sign() + 1
+
+
+def _eigenvalue_roots(form: Tensor) -> Tensor:
+    """From a real matrix, whose eigenvalues take a third of the time of the complex companion's.
+
+    The companion's Cayley transform has the eigenvalues t = j (1 + z) / (1 - z). As the roots pair
+    up across the circle it is centro-Hermitian, and so similar to a real matrix. The form is
+    first turned until its maximum is at z = 1, which keeps every root off that pole.
+    """
+    sensors = form.shape[-1]
+    top = on_circle(form, 2 * sensors).argmax(-1, True)
+    turn = (top * _lags(sensors, form.device)[0]).mul_(1j * math.pi / sensors).exp_()
+    sums = _polynomial(form * turn).cumsum(-1).unsqueeze(1)
+    row = (sums[..., :-1] / sums[..., -1:]).mul_(-2 - 2j).real
+    t = torch.linalg.eigvals(row + _signs(2 * sensors - 2, form.device))
+    t = t.gather(-1, t.imag.topk(sensors - 1).indices)
+    return turn[:, 1:2] * (t - 1j) / (t + 1j)
 
 
 def _aberth_roots(polynomial: Tensor) -> tuple[Tensor, Tensor]:

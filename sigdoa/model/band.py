@@ -4,10 +4,16 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from sigdoa.errors import InputError
+
+
+class AmbiguityError(InputError):
+    """The spacing is too wide to tell some angles apart."""
 
 
 def wrap(omega: Tensor) -> Tensor:
@@ -32,7 +38,7 @@ class Band:
         low, high = (endfire * math.sin(math.radians(end)) for end in fov)
         if high - low > 2 * math.pi * (1 + 1e-9):
             widest = math.degrees(math.asin(0.5 / spacing))
-            raise InputError(
+            raise AmbiguityError(
                 f"a spacing of {spacing:.3g} wavelengths makes the field of view {fov[0]:g} to "
                 f"{fov[1]:g} ambiguous; it allows {-widest:.3g} to {widest:.3g} around broadside"
             )
@@ -63,10 +69,11 @@ class Band:
         omega = step * torch.arange(values.shape[-1], device=values.device)
         return values.masked_fill(self.excess(omega) > step / 2, fill)
 
-    def degrees(self, omega: Tensor) -> Tensor:
+    def degrees(self, omega: Tensor) -> NDArray[np.float64]:
         """Of folded values."""
-        return (omega / (2 * math.pi * self.spacing)).clamp_(-1.0, 1.0).asin_().rad2deg_()
+        sines = omega.cpu().numpy() / (2 * math.pi * self.spacing)
+        return np.rad2deg(np.arcsin(np.minimum(np.maximum(sines, -1.0), 1.0)))
 
-    def deviation_degrees(self, omega: Tensor, deviation: Tensor) -> Tensor:
+    def deviation_degrees(self, omega: Tensor, deviation: Tensor) -> NDArray[np.float64]:
         """A quarter of the span of two deviations each way, which stays finite at endfire."""
         return (self.degrees(omega + 2 * deviation) - self.degrees(omega - 2 * deviation)) / 4

@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor
 
+from sigdoa.chunks import spans
 from sigdoa.errors import InputError
 from sigdoa.model.array import to_omega
 from sigdoa.model.concentrated import Concentrated
@@ -41,11 +42,9 @@ def cramer_rao(
         raise InputError(f"the {model} bound needs correlation 0, not {correlation:g}")
     if model == "equal_power" and (snr_db != snr_db[:, :1]).any():
         raise InputError("the equal_power bound needs the same snr_db for every source")
-    size = max(1, _CHUNK_ENTRIES // sensors**2)
-    if len(angles) > size:
-        chunks = zip(angles.split(size), snr_db.split(size), strict=True)
+    if len(parts := spans(len(angles), sensors**2, _CHUNK_ENTRIES)) > 1:
         settings = (sensors, snapshots, spacing, correlation, model)
-        return torch.cat([cramer_rao(part, levels, *settings) for part, levels in chunks])
+        return torch.cat([cramer_rao(angles[part], snr_db[part], *settings) for part in parts])
     sources, omega = angles.shape[-1], to_omega(angles, spacing)
     if model == "general":
         exact = exact_covariance(angles, snr_db, sensors, spacing, correlation)

@@ -40,7 +40,7 @@ def _packed_product(snapshots: Tensor) -> Tensor:
 
 def diagonal(matrices: Tensor) -> Tensor:
     """The real diagonals of Hermitian matrices, as a view."""
-    return matrices.diagonal(dim1=-2, dim2=-1).real
+    return matrices.diagonal(0, -2, -1).real
 
 
 def forward_backward(covariance: Tensor) -> Tensor:

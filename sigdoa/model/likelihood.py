@@ -2,8 +2,8 @@
 
 The model is R = H H^H + diag(q) with H = diag(g) A(omega) T diag(p)^(1/2): steering vectors A,
 powers p, a unit lower triangular T that correlates the sources, sensor gains g and noise q.
-Each derivative of R has the form x y^H + y x^H, apart from that by the common noise power, so
-one pair of matrices X, Y gives the whole score and information (the Slepian-Bangs formula).
+Each derivative of R by a source's parameter has the form x y^H + y x^H, so one pair of matrices
+X, Y gives their score and information (the Slepian-Bangs formula).
 All values are per snapshot. Shapes: B batch, M sensors, K sources, P parameters.
 """
 
@@ -16,6 +16,7 @@ from torch import Tensor
 
 from sigdoa.model.array import steering
 from sigdoa.model.covariance import diagonal
+from sigdoa.model.sensor_errors import SensorErrors
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,9 @@ class Expansion:
     whitener: Tensor  # [B, M, M], the inverse of R's Cholesky factor
     log_determinant: Tensor  # [B], of R; infinite where R cannot be factored
     noise: Tensor  # [B, 1, M] or [B, 1, 1], q
-    x: tuple[Tensor, ...]  # blocks of columns, P - 1 in all
+    x: tuple[Tensor, ...]  # blocks of columns, one column for each of the sources' parameters
     y: tuple[Tensor, ...]
+    errors: SensorErrors | None
 
     @classmethod
     def at(cls, layout: Layout, theta: Tensor) -> Self:
@@ -101,15 +103,12 @@ class Expansion:
             y += [signal[..., earlier]] * 2
         noiseless = signal @ signal.mH
         identity = torch.eye(sensors, dtype=signal.dtype, device=theta.device).expand_as(noiseless)
-        if layout.imperfect:
-            x += [identity, 1j * identity, identity / 2]
-            y += [noiseless, noiseless, identity * noise]
         root, failed = torch.linalg.cholesky_ex(noiseless + identity * noise)
         log_determinant = (2 * diagonal(root).log().sum(-1)).masked_fill(failed > 0, torch.inf)
         whitener = torch.linalg.solve_triangular(root, identity, upper=False)
-        return cls(
-            response, slope, factor, signal, whitener, log_determinant, noise, tuple(x), tuple(y)
-        )
+        errors = SensorErrors(whitener, signal, noise) if layout.imperfect else None
+        derivatives = (tuple(x), tuple(y), errors)
+        return cls(response, slope, factor, signal, whitener, log_determinant, noise, *derivatives)
 
     def extended(self, x: list[Tensor], y: list[Tensor]) -> Self:
         """With more derivatives, placed before all the others."""
@@ -135,7 +134,8 @@ class Expansion:
         columns, y, noise = self._whitened
         pairs = torch.linalg.vecdot(y, matrix @ columns[..., : y.shape[-1]], dim=-2)
         common = torch.linalg.vecdot(noise.flatten(1), matrix.flatten(1))
-        return torch.cat([2 * pairs, common.unsqueeze(-1)], dim=-1).real
+        errors = [self.errors.project(matrix)] if self.errors else []
+        return torch.cat([2 * pairs.real, *errors, common.real.unsqueeze(-1)], dim=-1)
 
     def information(self) -> Tensor:
         """[B, P, P]."""
@@ -143,7 +143,12 @@ class Expansion:
         count = y.shape[-1]
         gram = columns.mH @ columns
         xx, yy, yx = gram[:, :count, :count], gram[:, count:, count:], gram[:, count:, :count]
-        information = gram.new_empty((len(gram), count + 1, count + 1), dtype=torch.float64)
-        information[:, :-1, :-1] = 2 * (yx * yx.mT + yy * xx.mT).real
-        information[:, -1] = information[:, :, -1] = self.project(noise)
+        common = self.project(noise)
+        information = common.new_empty((*common.shape, common.shape[-1]))
+        information[:, :count, :count] = 2 * (yx * yx.mT + yy * xx.mT).real
+        if self.errors:
+            with_errors = self.errors.information(columns[..., :count], y)
+            information[:, :-1, count:-1] = with_errors
+            information[:, count:-1, :count] = with_errors[:, :count].mT
+        information[:, -1] = information[:, :, -1] = common
         return information

@@ -9,12 +9,11 @@ import torch
 from torch import Tensor
 
 from sigdoa.api import AmbiguityWarning, estimate
-from sigdoa.errors import InputError
 from sigdoa.estimators.inputs import pose
 from sigdoa.estimators.result import Estimate
 from sigdoa.estimators.spectral import SPECTRA
 from sigdoa.model.array import to_omega
-from sigdoa.model.band import Band
+from sigdoa.model.band import AmbiguityError, Band
 from sigdoa.recordings.conditioning import equalised, level_spread_db
 from sigdoa.recordings.geometry import aliases
 from sigdoa.recordings.observation import Observation
@@ -94,7 +93,7 @@ class Finder:
                 self.equal_power,
             )
         if self.fov is None and self.spacing > 0.5 and result.ambiguous.any():
-            raise InputError(self._ambiguity(result))
+            raise AmbiguityError(self._ambiguity(result))
         rows = np.stack([result.angles, result.std, result.snr_db], axis=-1)
         return [
             Finding(

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sigdoa
+from sigdoa.estimators.auto import locating
 from sigdoa.model.simulation import draw_covariance
 from tests import signals
 
@@ -86,6 +87,27 @@ def test_sensor_errors_are_not_sources_but_echoes_are(rng):
     assert (sigdoa.estimate(r, 1000, 0.5).count == 1).all()
     echoes = drawn(rng, signals.exact([-30, 0, 20], [10, 5, 0], correlation=1))
     assert sigdoa.estimate(echoes, 1000, 0.5).angles == pytest.approx([-30, 0, 20], abs=0.2)
+
+
+@pytest.mark.parametrize("sensors", [8, 16, 32])
+def test_weak_echoes_are_not_taken_for_sensor_errors(rng, sensors):
+    r = drawn(rng, signals.exact([[-30, 5, 40]] * 5, [8, 20, 8], sensors, correlation=1))
+    np.testing.assert_allclose(sigdoa.estimate(r, 1000, 0.5).angles, [[-30, 5, 40]] * 5, atol=0.2)
+
+
+def test_counting_on_an_imperfect_array_mostly_stops_at_the_true_count(rng, monkeypatch):
+    gains = signals.sensor_errors(rng, (20, 16), 0.5, 5)
+    r = sigdoa.covariance(signals.snapshots(rng, [[-10, 25]] * 20, 10, gains=gains))
+    fit, surplus = locating.fit, []
+
+    def counting(problem, prior, start):
+        if prior.layout.imperfect and prior.layout.sources == 3:
+            surplus.extend(start)
+        return fit(problem, prior, start)
+
+    monkeypatch.setattr(locating, "fit", counting)
+    assert (sigdoa.estimate(r, 1000, 0.5).count == 2).all()
+    assert len(surplus) < 10
 
 
 def test_one_snapshot_from_a_tapered_array(rng):

@@ -82,15 +82,26 @@ def test_ml_finds_the_global_maximum_in_the_threshold_region(rng):
     assert (30 * (costs - torch.stack(exhaustive)) < 0.1).double().mean() >= 0.95
 
 
+@pytest.mark.parametrize("work", [0, np.inf], ids=["iterated", "eigenvalues"])
 @pytest.mark.parametrize("sensors", [3, 16, 40])
-def test_iterated_roots_are_the_companion_matrixs(rng, monkeypatch, sensors):
+def test_roots_are_the_companion_matrixs(rng, monkeypatch, sensors, work):
     noise = torch.linalg.qr(torch.from_numpy(signals.white(rng, 8, sensors, sensors - 2))).Q
-    form = polynomials.coefficients(noise @ noise.mH)
-    found = []
-    for work in (0, np.inf):
-        monkeypatch.setattr(polynomials, "_COMPANION_WORK", work)
-        found.append(np.sort_complex(polynomials.inner_roots(form).numpy()))
-    np.testing.assert_allclose(*found, atol=1e-7)
+    forms = polynomials.coefficients(noise @ noise.mH)
+    monkeypatch.setattr(polynomials, "_EIGENVALUE_WORK", work)
+    for form, found in zip(forms.numpy(), polynomials.inner_roots(forms).numpy(), strict=True):
+        roots = np.roots(np.r_[form[::-1], form[1:].conj()])
+        inner = np.sort_complex(roots[np.abs(roots) < 1])
+        np.testing.assert_allclose(np.sort_complex(found), inner, atol=1e-7)
+
+
+@pytest.mark.parametrize("sensors", [4, 16, 32])
+def test_noise_free_roots_are_found_anywhere_on_the_circle(sensors):
+    for sine in np.arange(-sensors, sensors) / sensors:  # each place that the pole can take
+        sines = np.array([sine, (sine + 1.3) % 2 - 1])
+        r = signals.exact(np.degrees(np.arcsin(sines)), 0, sensors) - np.eye(sensors)
+        found = np.sin(np.radians(sigdoa.estimate(r, 1000, 0.5, 2, "root_music").angles))
+        misses = np.abs(np.exp(1j * np.pi * found) - np.exp(1j * np.pi * sines)[:, None])
+        assert misses.min(-1).max() < 1e-6
 
 
 @pytest.mark.parametrize("count", [10, 1000])

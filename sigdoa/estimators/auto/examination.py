@@ -19,6 +19,9 @@ from sigdoa.model.likelihood import Expansion, Layout, source_pairs
 _CORRELATION_SIGMAS = 2.5
 _ERROR_SIGMAS = 2.7
 _POINTS_PER_BEAM = 8
+# Errors hint at a reflection if one plane wave would gain these nats from them beyond the log M
+# of a random peak, or holds this share of their energy, as each of two reflections does.
+_REFLECTION_GAIN, _REFLECTION_SHARE = 3.2, 0.4
 
 
 def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -> Solution:
@@ -72,9 +75,10 @@ def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -
         unexplained,
         _hints_correlation(rival_score, rival_information, sources),
         never if layout.imperfect else _hints_errors(model.signal, inverse, excess, snapshots),
+        _hints_reflection(layout, theta, precisions) if layout.imperfect else never,
         ~never if layout.correlated else never,
         _error_size(layout, precisions),
-        *_leftover(problem, inverse, excess),
+        *_leftover(problem, inverse, excess, torch.where(unexplained, ratio - 1, 0)),
     )
 
 
@@ -127,14 +131,31 @@ def _hints_errors(signal: Tensor, inverse: Tensor, excess: Tensor, snapshots: in
     return statistic > chi_squared_limit(2 * rank, _ERROR_SIGMAS) * sensors / (2 * snapshots * rank)
 
 
-def _leftover(problem: Problem, inverse: Tensor, excess: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The gain, omega and power of the best source to add while all else is held."""
+def _hints_reflection(layout: Layout, theta: Tensor, precisions: Tensor) -> Tensor:
+    """Gains and phases can absorb a coherent source, which leaves a peak in their periodogram.
+
+    They are also read at equal size, as the larger kind may hide a peak in the smaller.
+    """
+    sensors, readings = layout.sensors, torch.stack([theta, theta * precisions.sqrt()])
+    log_gain, phase, _ = readings[..., layout.errors].chunk(3, dim=-1)
+    power = torch.fft.fft(torch.complex(log_gain, phase), _POINTS_PER_BEAM * sensors).abs() ** 2
+    gain = _REFLECTION_GAIN + math.log(sensors)
+    share = min(_REFLECTION_SHARE, -math.expm1(-gain / sensors))
+    return (power.amax(-1) > share * sensors * power.mean(-1)).any(0)
+
+
+def _leftover(
+    problem: Problem, inverse: Tensor, excess: Tensor, surplus_misfit: Tensor
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The best source to add while all else is held: its gain, omega, power and misfit's share."""
     points = _POINTS_PER_BEAM * problem.sensors
     sensitivity, surplus = on_circle(coefficients(torch.cat([inverse, excess])), points).chunk(2)
     ratio, place = problem.band.mask(surplus / sensitivity, 0).clamp(min=0).max(-1, keepdim=True)
     gain = problem.snapshots * (ratio - ratio.log1p())
     power = ratio / sensitivity.gather(-1, place)
-    return gain[:, 0], place[:, 0].double() * (2 * math.pi / points), power[:, 0]
+    share = ratio[:, 0] ** 2 * (problem.snapshots / problem.sensors**2) / surplus_misfit
+    omega = place[:, 0].double() * (2 * math.pi / points)
+    return gain[:, 0], omega, power[:, 0], share.clamp(max=1)
 
 
 def _occam_cost(layout: Layout, curvature: Tensor, precisions: Tensor) -> Tensor:

@@ -26,8 +26,7 @@ def damping(layout: Layout, like: Tensor) -> Tensor:
 
 
 def posterior_mode(problem: Problem, prior: Prior, start: Tensor, precisions: Tensor) -> Tensor:
-    layout, snapshots = prior.layout, problem.snapshots
-    sources, reach = layout.sources, 2 / layout.sensors
+    layout, snapshots, sources = prior.layout, problem.snapshots, prior.layout.sources
     brake = damping(layout, start)
     # R is linear in the powers, so a step in a log power is exact when taken as a relative one.
     is_power = torch.ones(layout.size, dtype=torch.bool, device=start.device)
@@ -41,16 +40,15 @@ def posterior_mode(problem: Problem, prior: Prior, start: Tensor, precisions: Te
         proposal = propose(
             prior_cost.add_(cost, alpha=snapshots),
             snapshots * model.project(residual) - gradient,
-            hessian.add_(model.information(), alpha=snapshots) + brake,
+            hessian.add_(model.information(), alpha=snapshots).add_(brake),
+            sources,
+            layout.sensors,
         )
         if layout.correlated or layout.imperfect:  # a model that misfits needs no fine polish
             proposal = proposal._replace(
                 gain=proposal.gain / misfit(residual, snapshots)[0].clamp(1, 100)
             )
-        if not sources:
-            return proposal
-        excess = (proposal.step[:, :sources].abs().amax(-1, True) / reach).clamp(min=1)
-        return proposal._replace(step=proposal.step / excess)
+        return proposal
 
     def move(theta: Tensor, step: Tensor) -> Tensor:
         moved = theta + torch.where(is_power, step.clamp(min=-0.97).log1p(), step)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from sigdoa.chunks import spans
 from sigdoa.estimators.auto.examination import examine
 from sigdoa.estimators.auto.fitting import fit
 from sigdoa.estimators.auto.prior import Prior, imbalance
 from sigdoa.estimators.auto.solution import Solution
 from sigdoa.estimators.auto.starts import correlated_start, first_directions, uncorrelated_start
+from sigdoa.estimators.descent import cheapest
 from sigdoa.estimators.ml import maximum_likelihood, smoothed_esprit
 from sigdoa.estimators.problem import Problem
 from sigdoa.model.band import wrap
@@ -24,7 +26,12 @@ COHERENT_SNAPSHOTS = 2
 _RICHER_MODEL_COST = 3.0  # nats: the prior odds against correlation or sensor errors
 _UNLIKELY = 3.5  # nats of prior cost
 _VAGUE = 0.1  # a deviation of omega, times the sensors
-_INFORMATION_ENTRIES = 2**19  # of Fisher matrices held at a time
+_FAINT = 2.0  # nats that a source gains beyond the prior's cost
+# A leftover peak is tried as a source if it gains this share of its imbalance, and these nats.
+_RESEAT_SHARE, _RESEAT_MARGIN = 0.7, 1.0
+# A peak that holds less of a misfit is the trace of sensor errors, not of a missed source.
+_MISSED_SOURCE_SHARE = 0.15
+_CHUNK_ENTRIES = 2**19  # of covariances or Fisher matrices held at a time
 
 
 def rows_where(mask: Tensor) -> Tensor:
@@ -48,6 +55,15 @@ def split_start(problem: Problem, solution: Solution) -> Tensor:
     return torch.cat([solution.omega.scatter(-1, index, centre - offset), centre + offset], dim=-1)
 
 
+def _solve(problem: Problem, prior: Prior, omega: Tensor) -> Solution:
+    layout = prior.layout
+    start = correlated_start if layout.correlated else uncorrelated_start
+    theta, precisions = fit(problem, prior, start(layout, problem.covariance, omega))
+    solution = examine(problem, prior, theta, precisions)
+    odds = _RICHER_MODEL_COST * (layout.correlated + layout.imperfect)
+    return solution._replace(evidence_cost=solution.evidence_cost + odds)
+
+
 @dataclass(frozen=True)
 class Locator:
     problem: Problem
@@ -58,56 +74,50 @@ class Locator:
     def everything(self) -> Tensor:
         return torch.arange(len(self.problem), device=self.problem.values.device)
 
-    def select(self, rows: Tensor | slice) -> "Locator":
+    def select(self, rows: Tensor) -> "Locator":
         return Locator(self.problem.select(rows), self.sources, self.equal_power)
 
-    def solve(
-        self, omega: Tensor, *, correlated: bool = False, imperfect: bool = False
-    ) -> Solution:
-        """Fit one model from the directions `omega`."""
-        problem = self.problem
+    def solve(self, *starts: Tensor, correlated: bool = False, imperfect: bool = False) -> Solution:
+        """Fit one model from each set of directions, side by side, and keep the best."""
+        problem, omega = self.problem, torch.cat(starts)
+        if len(starts) > 1:
+            problem = problem.select(self.everything.repeat(len(starts)))
         layout = Layout(problem.sensors, self.sources, correlated, imperfect)
-        size = max(
-            1, _INFORMATION_ENTRIES // (layout.size + self.sources * (self.sources + 1)) ** 2
-        )
-        if len(problem) > size:
-            spans = (slice(at, at + size) for at in range(0, len(problem), size))
-            model = {"correlated": correlated, "imperfect": imperfect}
-            parts = [self.select(span).solve(omega[span], **model) for span in spans]
-            return Solution._make(map(torch.cat, zip(*parts, strict=True)))
         prior = Prior(layout, problem.snapshots, self.equal_power)
-        start = correlated_start if correlated else uncorrelated_start
-        solution = examine(
-            problem, prior, *fit(problem, prior, start(layout, problem.covariance, omega))
-        )
-        if correlated or imperfect:
-            odds = _RICHER_MODEL_COST * (correlated + imperfect)
-            return solution._replace(evidence_cost=solution.evidence_cost + odds)
+        derivatives = layout.size + self.sources * (self.sources + 1)  # with those of score tests
+        entries = max(derivatives, problem.sensors) ** 2
+        parts = [
+            _solve(problem.select(part), prior, omega[part])
+            for part in spans(len(omega), entries, _CHUNK_ENTRIES)
+        ]
+        solution = parts[0]
+        if len(parts) > 1:
+            solution = Solution._make(map(torch.cat, zip(*parts, strict=True)))
+        if len(starts) > 1:
+            solution = solution.select(cheapest(solution.cost, len(starts)))
         return solution
 
-    def challenge(self, best: Solution, rows: Tensor, omega: Tensor, **model: bool) -> Solution:
-        """Fit `rows` again from `omega`, and keep whichever solution costs less."""
+    def challenge(self, best: Solution, rows: Tensor, *starts: Tensor, **model: bool) -> Solution:
+        """Fit `rows` again from `starts`, and keep whichever solution costs less."""
         if not len(rows):
             return best
-        rival = self.select(rows).solve(omega, **model)
+        rival = self.select(rows).solve(*starts, **model)
         return best.with_rows(rows, rival, rival.cost < best.cost[rows])
 
     def plain(self) -> Solution:
         """Uncorrelated sources on a perfect array."""
         if not self.sources:
             return self.solve(self.problem.values[:, :0])
-        best = self.solve(first_directions(self.problem, self.sources))
+        starts = [first_directions(self.problem, self.sources)]
         if self.problem.snapshots <= SCARCE_SNAPSHOTS:
-            best = self.challenge(
-                best, self.everything, smoothed_esprit(self.problem, self.sources)
-            )
-        return self.reseat(self.recall(best))
+            starts.append(smoothed_esprit(self.problem, self.sources))
+        return self.reseat(self.recall(self.solve(*starts)))
 
     def recall(self, best: Solution) -> Solution:
         """Where the weakest source is doubtful, try it as half of a close pair instead."""
         problem = self.problem
         strength = problem.sensors * best.power.amin(-1) / best.noise
-        faint = problem.snapshots * (strength - strength.log1p()) < best.prior_cost + 2
+        faint = problem.snapshots * (strength - strength.log1p()) < best.prior_cost + _FAINT
         vague = (best.prior_cost > _UNLIKELY) & (best.deviation.amax(-1) * problem.sensors > _VAGUE)
         rows = rows_where(faint | vague)
         if self.sources == 1 or not len(rows):
@@ -122,15 +132,14 @@ class Locator:
         open_rows: Tensor | bool = True
         for _ in range(self.sources):
             handicap = imbalance((best.power.amax(-1) / best.leftover_power).log(), 0)
-            rows = rows_where((best.leftover_gain > 0.7 * handicap + 1) & open_rows)
+            pays = best.leftover_gain > _RESEAT_SHARE * handicap + _RESEAT_MARGIN
+            rows = rows_where(pays & (best.leftover_share > _MISSED_SOURCE_SHARE) & open_rows)
             if not len(rows):
                 break
-            before, omega, peak = best.cost, best.omega[rows], best.leftover_omega[rows]
-            for k in range(self.sources):
-                moved = omega.clone()
-                moved[:, k] = peak
-                best = self.challenge(best, rows, moved)
-            open_rows = best.cost < before - 1
+            before, moved = best.cost, best.omega[rows].repeat(self.sources, 1, 1)
+            moved.diagonal(dim1=0, dim2=2).copy_(best.leftover_omega[rows, None])
+            best = self.challenge(best, rows, *moved)
+            open_rows = best.cost < before - _RESEAT_MARGIN
         return best
 
     def enrich(self, best: Solution, where: Tensor | bool = True) -> Solution:

@@ -24,7 +24,9 @@ _SPLIT_SIGMAS = 2.62  # for one source that is really two; each further one take
 # Sensor errors cast coherent ghosts of a strong source, so one this faint needs more evidence.
 _GHOST_LEVEL = 10 ** (-17 / 10)
 _GHOST_FACTOR = 5
-_PATIENCE = 2  # counts tried beyond the best, unless that is plain and fits
+# A score test only foretells a likelihood ratio, so it asks for a fit this much earlier.
+_GAIN_MARGIN, _SIGMA_MARGIN = 2.0, 0.3
+_PATIENCE = 2  # counts tried beyond the best, unless that leaves no doubt
 _MAX_PATIENCE = 6
 
 
@@ -37,8 +39,17 @@ def _new_source_cost(sensors: int) -> float:
     return math.log(sensors / math.sqrt(6) / _FALSE_SOURCE_RATE)
 
 
-def _split_sigmas(sources: int) -> float:
-    return _SPLIT_SIGMAS + 0.9 * math.log(sources)
+def _split_sigmas(solution: Solution) -> Tensor:
+    return _SPLIT_SIGMAS + 0.9 * solution.found.double().log()
+
+
+def _asks_to_split(solution: Solution) -> Tensor:
+    return (solution.split_score > _split_sigmas(solution).unsqueeze(-1) - _SIGMA_MARGIN).any(-1)
+
+
+def _asks_for_more(problem: Problem, solution: Solution) -> Tensor:
+    elsewhere = solution.leftover_gain > _new_source_cost(problem.sensors) - _GAIN_MARGIN
+    return elsewhere | _asks_to_split(solution)
 
 
 def count_and_locate(problem: Problem, equal_power: bool) -> Solution:
@@ -62,10 +73,7 @@ def count_and_locate(problem: Problem, equal_power: bool) -> Solution:
 def _grow(locator: Locator, best: Solution) -> Solution:
     problem, sources = locator.problem, locator.sources
     best = locator.enrich(best, ~best.unexplained)  # the others will be counted afresh
-    asking = best.leftover_gain > _new_source_cost(problem.sensors) - 2
-    if sources:
-        asking |= best.split_score.amax(-1) > _split_sigmas(sources) - 0.3
-    rows = rows_where(asking & _is_plain(best))
+    rows = rows_where(_asks_for_more(problem, best) & _is_plain(best))
     if not len(rows) or sources == _count_limit(problem.sensors):
         return best
     before = best.select(rows)
@@ -76,10 +84,8 @@ def _grow(locator: Locator, best: Solution) -> Solution:
     if sources:
         split = larger.solve(split_start(problem, before))
         gain = before.evidence_cost - split.evidence_cost
-        plausible = before.split_score.amax(-1) > _split_sigmas(sources) - 0.3
-        divides = (
-            plausible & (_ghosts(problem, split) == 0) & (gain > _split_sigmas(sources) ** 2 / 2)
-        )
+        divides = _asks_to_split(before) & (_ghosts(problem, split) == 0)
+        divides &= gain > _split_sigmas(before) ** 2 / 2
         after = after.with_rows(
             larger.everything, split, divides & (~accepted | (split.cost < after.cost))
         )
@@ -133,11 +139,8 @@ def _count_from_none(problem: Problem, equal_power: bool) -> Solution:
     strong = (problem.values > _GHOST_LEVEL * problem.values[:, -1:]).sum(-1).minimum(rank)
     seen = torch.where(2 * rank <= _count_limit(problem.sensors), rank, strong)  # if they flatten
     for sources in range(1, _count_limit(problem.sensors) + 1):
-        blind = (best.error_size > LARGE_ERRORS) | (problem.snapshots <= SCARCE_SNAPSHOTS)
-        patience = torch.where(blind, _MAX_PATIENCE, torch.where(_is_plain(best), 1, _PATIENCE))
-        rows = rows_where(
-            (sources <= best.found + patience) | (best.unexplained & (sources <= seen))
-        )
+        near = sources <= best.found + _patience(problem, best)
+        rows = rows_where(near | (best.unexplained & (sources <= seen)))
         if not len(rows):
             break
         locator = Locator(problem.select(rows), sources, equal_power)
@@ -145,6 +148,16 @@ def _count_from_none(problem: Problem, equal_power: bool) -> Solution:
         accepted = _is_believable(problem, rival, strong[rows])
         best = best.with_rows(rows, rival, accepted & _is_worth(problem, best.select(rows), rival))
     return best
+
+
+def _patience(problem: Problem, best: Solution) -> Tensor:
+    """How many counts beyond the best are worth fitting."""
+    blind = (best.error_size > LARGE_ERRORS) | (problem.snapshots <= SCARCE_SNAPSHOTS)
+    settled = ~(best.suspect | best.hints_reflection | _asks_for_more(problem, best))
+    imperfect = best.error_size > 0
+    patience = torch.where(_is_plain(best) | (settled & ~imperfect), 1, _PATIENCE)
+    patience = patience.masked_fill(settled & imperfect & ~best.correlated, 0)
+    return patience.masked_fill(blind, _MAX_PATIENCE)
 
 
 def _is_believable(problem: Problem, solution: Solution, strong: Tensor) -> Tensor:

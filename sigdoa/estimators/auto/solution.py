@@ -21,11 +21,13 @@ class Solution(NamedTuple):
     unexplained: Tensor  # the misfit is significant
     hints_correlation: Tensor
     hints_errors: Tensor
+    hints_reflection: Tensor  # the model's sensor errors look like a plane wave
     correlated: Tensor  # the model has correlated sources
     error_size: Tensor  # the model's rms sensor errors: the larger of log gain and phase
     leftover_gain: Tensor  # from the best place for one more source
     leftover_omega: Tensor
     leftover_power: Tensor
+    leftover_share: Tensor  # of a significant misfit; 1 where there is none
 
     @property
     def cost(self) -> Tensor:
