@@ -5,11 +5,13 @@ import math
 import sys
 from contextlib import ExitStack
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-import numpy as np
+import torch
 from rich.console import Console
 from rich.progress import Progress
+from torch import Tensor
 
 from sigdoa.cli.output import Wanted, convention
 from sigdoa.files import replacing
@@ -26,7 +28,7 @@ def report_bearings(finder: Finder, size: int, wanted: Wanted, heading: str) -> 
     recording = finder.observation.recording
     rate = recording.rate if recording else None
     rows: list[dict[str, Any]] = []
-    pictured: list[Window] = []
+    picture = _Picture(finder) if wanted.plot else None
     fits = True
     console = Console(stderr=True)
     # Rows that scroll past on the terminal show the progress themselves, and would break a bar.
@@ -40,8 +42,9 @@ def report_bearings(finder: Finder, size: int, wanted: Wanted, heading: str) -> 
             stream = stack.enter_context(stack.enter_context(replacing(wanted.csv)).open("w"))
         table = csv.DictWriter(stream, _COLUMNS, lineterminator="\n")
         for number, window in enumerate(progress.track(track(finder, size), total)):
-            time = (window.start + size / 2) / rate if rate else None
-            when = {"start_sample": window.start, "time_s": time, "fits": window.finding.fits}
+            time = (window.start + size / 2) / (rate or 1)
+            seconds = time if rate else None
+            when = {"start_sample": window.start, "time_s": seconds, "fits": window.finding.fits}
             found = [{**when, **asdict(source)} for source in window.finding.sources]
             fits &= window.finding.fits
             if wanted.json:
@@ -50,32 +53,37 @@ def report_bearings(finder: Finder, size: int, wanted: Wanted, heading: str) -> 
                 if not number:
                     table.writeheader()
                 table.writerows(found or [when])
-            if wanted.plot and number % math.ceil(total / _PICTURE_ROWS) == 0:
-                pictured.append(window)
-        if wanted.plot:
-            _draw(finder, pictured, size, rate, wanted)
+            if picture and number % math.ceil(total / _PICTURE_ROWS) == 0:
+                picture.add(window, time)
+        if picture and wanted.plot:
+            picture.save(wanted.plot, "Time (s)" if rate else "Sample")
     if not wanted.json:
         print(heading, file=sys.stderr)
     return {"sources": rows, "fits": fits}
 
 
-def _draw(
-    finder: Finder, windows: list[Window], size: int, rate: float | None, wanted: Wanted
-) -> None:
-    from sigdoa.plots.bearings import bearing_time_figure
-    from sigdoa.plots.style import save
+class _Picture:
+    """Keeps each window's spectrum, which is far smaller than a large array's covariance."""
 
-    angles, _ = finder.spectra(finder.observation.covariance[None], 1)
-    spectra = np.full((len(windows), len(angles)), np.nan)
-    times = [(window.start + size / 2) / (rate or 1) for window in windows]
-    marks = []
-    for row, time, window in zip(spectra, times, windows, strict=True):
+    def __init__(self, finder: Finder) -> None:
+        self.finder = finder
+        self.angles, _ = finder.spectra(finder.observation.covariance[None], 1)
+        self.times: list[float] = []
+        self.spectra: list[Tensor] = []
+        self.marks: list[tuple[float, float]] = []
+
+    def add(self, window: Window, time: float) -> None:
+        spectrum = torch.full_like(self.angles, torch.nan)
         if window.covariance is not None:
-            row[:] = finder.spectra(window.covariance[None], 1)[1]["Bartlett"][0].numpy()
-        marks += [(source.angle_deg, time) for source in window.finding.sources]
-    label = "Time (s)" if rate else "Sample"
-    assert wanted.plot is not None
-    save(
-        bearing_time_figure(angles, times, spectra, marks, label, convention(finder.mirror)),
-        wanted.plot,
-    )
+            spectrum = self.finder.spectra(window.covariance[None], 1)[1]["Bartlett"][0]
+        self.times.append(time)
+        self.spectra.append(spectrum)
+        self.marks += [(source.angle_deg, time) for source in window.finding.sources]
+
+    def save(self, path: Path, time_label: str) -> None:
+        from sigdoa.plots.bearings import bearing_time_figure
+        from sigdoa.plots.style import save
+
+        image = (self.angles, self.times, torch.stack(self.spectra))
+        title = convention(self.finder.mirror)
+        save(bearing_time_figure(*image, self.marks, time_label, title), path)
