@@ -1,6 +1,7 @@
 """`sigdoa.estimate` beside doa-py, from snapshots to angles."""
 
 import itertools
+import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -13,13 +14,26 @@ from scipy.signal import find_peaks
 
 import sigdoa
 from benchmarks.tables import Row, show, verdict
-from benchmarks.timing import seconds
+from benchmarks.timing import in_turns, seconds
+from sigdoa.model.array import Array
 from sigdoa.model.simulation import draw_snapshots, exact_covariance, place_pairs
+from sigdoa.scoring.scenes import Scene
+from sigdoa.scoring.trials import Trials
 
 GRID = np.arange(-90, 90, 0.25)
 THROUGHPUT_TARGETS = {"music": 5, "root_music": 4, "esprit": 3, "auto": 2}
 SIZES = [(m, batch) for m in (8, 16) for batch in (1, 10, 1000, 10_000, 100_000)]
 SIZES += [(64, 1), (64, 10), (64, 1000), (256, 1), (256, 10), (256, 100)]
+ERRORS = {"gain_error_db": 0.5, "phase_error_deg": 5}
+RICHER_SCENES: list[tuple[str, int, int, dict[str, Any]]] = [  # sensors, batch and scene
+    ("a coherent pair", 16, 100, {"correlation": 1}),
+    ("one snapshot", 16, 100, {"snapshots": 1}),
+    ("errors of 0.5 dB and 5°", 8, 100, ERRORS),
+    ("errors of 0.5 dB and 5°", 16, 100, ERRORS),
+    ("errors of 3 dB and 30°", 16, 20, {"gain_error_db": 3, "phase_error_deg": 30}),
+    ("errors of 0.5 dB and 5°", 64, 10, ERRORS),
+    ("errors of 0.5 dB and 5°", 256, 2, ERRORS),
+]
 
 
 def scenes(sensors: int, batch: int, snapshots: int) -> Any:
@@ -50,33 +64,28 @@ def peer(method: str, sensors: int) -> Callable[[Any], object]:
 def each(work: Callable[[Any], object], trials: Any) -> float:
     """Seconds for one trial per call."""
     cycle = itertools.cycle(trials)
-    return seconds(lambda: work(next(cycle)), 0.3)
+    return seconds(lambda: work(next(cycle)), 0.1)
+
+
+def beside_peer(method: str, x: Any, *, batched: bool) -> list[float]:
+    """Our seconds per trial, and doa-py's."""
+
+    def mine() -> float:
+        if batched:
+            return seconds(partial(ours, method, x), 0.1) / len(x)
+        return each(partial(ours, method), x)
+
+    return in_turns(mine, partial(each, peer(method, x.shape[-2]), x), rounds=3)
 
 
 def targets() -> Iterator[Row]:
     x = scenes(16, 1000, 1000)
-    theirs = {method: each(peer(method, 16), x) for method in THROUGHPUT_TARGETS}
-    for method, target in THROUGHPUT_TARGETS.items():
-        mine = seconds(partial(ours, method, x), 1) / len(x)
-        ratio = theirs[method] / mine
-        yield [
-            f"`{method}`, batch",
-            1e6 * mine,
-            1e6 * theirs[method],
-            ratio,
-            f"{target} x",
-            verdict(ratio >= target),
-        ]
-    for method in list(THROUGHPUT_TARGETS)[:3]:
-        mine, other = each(partial(ours, method), x), each(peer(method, 16), x)
-        yield [
-            f"`{method}`, one call",
-            1e6 * mine,
-            1e6 * other,
-            other / mine,
-            "1 x",
-            verdict(mine <= other),
-        ]
+    cases = [(method, "batch", target) for method, target in THROUGHPUT_TARGETS.items()]
+    cases += [(method, "one call", 1) for method in THROUGHPUT_TARGETS if method != "auto"]
+    for method, kind, target in cases:
+        mine, theirs = beside_peer(method, x, batched=kind == "batch")
+        figures = [1e6 * mine, 1e6 * theirs, theirs / mine]
+        yield [f"`{method}`, {kind}", *figures, f"{target} x", verdict(theirs >= target * mine)]
     mine = each(lambda trial: ours("esprit", trial).std, x)
     yield ["`esprit`, one call, reading `std`", 1e6 * mine, "", "", "", ""]
     for name, sources in [("count given", 2), ("counting", None)]:
@@ -102,8 +111,28 @@ def sizes() -> Iterator[Row]:
         yield [sensors, f"{batch:,}", snapshots, *cells]
 
 
+def richer_models() -> Iterator[Row]:
+    for name, sensors, batch, settings in RICHER_SCENES:
+        array = Array(sensors=sensors, spacing=0.5, fov=(-60, 60), snapshots=1000)
+        trials = Trials(array, Scene(separation=160 / sensors, snr_db=10, **settings), batch, 0)
+        r, cells = torch.cat(list(trials.covariances())), []
+        for sources in (2, None):
+            work = partial(
+                sigdoa.estimate, snapshots=trials.snapshots, spacing=0.5, sources=sources
+            )
+            singles = [seconds(partial(work, one), 0.01) for one in r[:9]]
+            cells += [statistics.median(singles), seconds(partial(work, r), 0.3) / batch]
+        yield [name, sensors, batch, *(f"{1e3 * cell:,.1f}" for cell in cells)]
+
+
 def main() -> None:
     columns = ["Work, 16 x 1000", "sigdoa µs", "doa-py µs", "Ratio", "Target", ""]
     show("Estimation", columns, targets())
     columns = ["Sensors", "Batch", "Snapshots", *(f"`{name}`" for name in THROUGHPUT_TARGETS)]
     show("Microseconds per trial, and throughput over doa-py's", columns, sizes())
+    columns = ["Scene", "Sensors", "Batch", "Count given: one call", "In a batch"]
+    show(
+        "Milliseconds per covariance",
+        [*columns, "Counting: one call", "In a batch"],
+        richer_models(),
+    )

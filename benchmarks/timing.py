@@ -25,6 +25,12 @@ def seconds(work: Callable[[], object], budget: float = 0.5) -> float:
     return statistics.median(times[1:] or times)
 
 
+def in_turns(*timers: Callable[[], float], rounds: int = 5) -> list[float]:
+    """Each timer's median. Taking turns exposes them all to the same drift in the machine."""
+    readings = [[timer() for timer in timers] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*readings, strict=True)]
+
+
 def launch(*command: object, cwd: Path | None = None) -> "subprocess.Popen[str]":
     """The command's output arrives on stderr, and its peak memory on stdout."""
     arguments = [sys.executable, "-c", _LAUNCHER, *map(str, command)]

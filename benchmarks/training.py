@@ -2,6 +2,7 @@
 
 import dataclasses
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.tables import Row, show, verdict
-from benchmarks.timing import seconds
+from benchmarks.timing import in_turns, seconds
 from sigdoa.hardware import best_device, has_native_bfloat16, prepare_for_long_run
 from sigdoa.model.array import Array
 from sigdoa.model.simulation import draw_snapshots, exact_covariance
@@ -21,8 +22,6 @@ from sigdoa.training.dataset import Dataset, Design, write_dataset
 from sigdoa.training.recipes import RECIPES, Precision
 from stages import params
 from stages.train import read_variant
-
-STEPS = 120
 
 
 class PlainHmcVit(nn.Module):
@@ -64,7 +63,23 @@ def plain_training_rate() -> float:
         optimiser.step()
         return loss.item()
 
-    return 64 / seconds(step, 5)
+    return 64 / seconds(step, 2)
+
+
+def training_rate(dataset: Dataset, precision: Precision) -> float:
+    """Over the stretch from one checkpoint to the next. Float32 does without bfloat16 wholly."""
+    samples = dataset.sizes["training"] / variants._VALIDATIONS
+    recipe = dataclasses.replace(
+        RECIPES["fast"], precision=precision, epochs=1 / variants._VALIDATIONS
+    )
+    label, checkpoint = read_variant("sigmoid")[0], dataset.path.with_name("checkpoint.pt")
+    with (
+        patch.object(variants, "_VALIDATIONS", 1),
+        patch.object(muon, "has_native_bfloat16", return_value=precision == "bfloat16"),
+    ):
+        started = time.perf_counter()
+        variants.train_variant(precision, label, None, dataset, recipe, 0, checkpoint)
+    return samples / (time.perf_counter() - started)
 
 
 def plain_drawing_rate(array: Array) -> float:
@@ -80,8 +95,8 @@ def plain_drawing_rate(array: Array) -> float:
 
 def rows(folder: Path) -> Iterator[Row]:
     array, design = params.section(Array, "array"), params.section(Design, "generate")
-    drawing, plain = plain_drawing_rate(array), plain_training_rate()
-    prepare_for_long_run()  # as every stage does
+    drawing = plain_drawing_rate(array)
+    prepare_for_long_run()  # as every stage does; the plain training loop gains from it too
 
     path = folder / "dataset.h5"
     rate = sum(design.sizes(array).values()) / seconds(lambda: write_dataset(path, array, design))
@@ -94,33 +109,15 @@ def rows(folder: Path) -> Iterator[Row]:
         verdict(rate > 30 * drawing),
     ]
 
-    dataset, (label, _) = Dataset(path), read_variant("sigmoid")
     goals: dict[Precision, float] = {"float32": 1.3}
     if has_native_bfloat16(best_device()):
         goals["bfloat16"] = 3
     for precision, goal in goals.items():
-        samples = STEPS * RECIPES["fast"].batch_size
-        recipe = dataclasses.replace(
-            RECIPES["fast"],
-            precision=precision,
-            epochs=samples / dataset.sizes["training"],
-            validation_samples=1,
+        rate, plain = in_turns(
+            partial(training_rate, Dataset(path), precision), plain_training_rate
         )
-        run = (precision, label, None, dataset, recipe, 0, folder / "checkpoint.pt")
-        # One checkpoint is about this many steps' share. Float32 must do without bfloat16 wholly.
-        with (
-            patch.object(variants, "_VALIDATIONS", 1),
-            patch.object(muon, "has_native_bfloat16", return_value=precision == "bfloat16"),
-        ):
-            rate = samples / seconds(partial(variants.train_variant, *run), 10)
-        yield [
-            f"training, {precision}",
-            round(rate),
-            round(plain),
-            rate / plain,
-            f"{goal} x",
-            verdict(rate > goal * plain),
-        ]
+        figures = [round(rate), round(plain), rate / plain]
+        yield [f"training, {precision}", *figures, f"{goal} x", verdict(rate > goal * plain)]
 
 
 def main() -> None:
