@@ -14,6 +14,8 @@ def has_native_bfloat16(device: torch.device) -> bool:
     """Emulated bfloat16 is slower than float32, so only real instructions count."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":  # perhaps by ATEN_CPU_CAPABILITY
+        return False
     capabilities = torch.cpu.get_capabilities()
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 

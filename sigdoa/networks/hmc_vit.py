@@ -39,21 +39,35 @@ def class_tokens(tokens: Tensor) -> Tensor:
     return torch.cat([tokens[:, : SECTORS // 2], tokens[:, -SECTORS // 2 :]], dim=1)
 
 
+class TokenLinear(nn.Linear):
+    """A linear layer for [B, T, inputs].
+
+    PyTorch gives float32 products on a CPU to MKL and convolutions to oneDNN, which on AMD
+    processors is up to twice as fast.
+    """
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        if not tokens.is_cpu or torch.is_autocast_enabled("cpu"):
+            return super().forward(tokens)
+        image = tokens.unsqueeze(1).permute(0, 3, 1, 2)  # channels last, without a copy
+        return functional.conv2d(image, self.weight[..., None, None], self.bias).squeeze(2).mT
+
+
 class Block(nn.Module):
     """A pre-norm transformer block."""
 
     def __init__(self, dropout: float, drop_path: float) -> None:
         super().__init__()
         self.attention_norm = nn.LayerNorm(WIDTH)
-        self.query = nn.Linear(WIDTH, WIDTH)
-        self.key_value = nn.Linear(WIDTH, 2 * WIDTH)
-        self.merge = nn.Linear(WIDTH, WIDTH)
+        self.query = TokenLinear(WIDTH, WIDTH)
+        self.key_value = TokenLinear(WIDTH, 2 * WIDTH)
+        self.merge = TokenLinear(WIDTH, WIDTH)
         self.mlp = nn.Sequential(
             nn.LayerNorm(WIDTH),
-            nn.Linear(WIDTH, 4 * WIDTH),
+            TokenLinear(WIDTH, 4 * WIDTH),
             nn.GELU(),
             nn.Dropout(dropout),
-            nn.Linear(4 * WIDTH, WIDTH),
+            TokenLinear(4 * WIDTH, WIDTH),
         )
         self.dropout = nn.Dropout(dropout)
         self.drop_path = drop_path

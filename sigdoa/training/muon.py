@@ -17,15 +17,29 @@ _ITERATIONS = 5
 _ADAM_RMS = 0.2  # the size of a typical Adam update, so that both can share a learning rate
 
 
-def orthogonalised(wide: Tensor) -> Tensor:
-    """Newton-Schulz iterations that bring the singular values of [B, rows, columns] near one."""
+def _polynomial(gram: Tensor) -> Tensor:
     linear, cubic, quintic = _QUINTIC
+    polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+    polynomial.diagonal(dim1=1, dim2=2).add_(linear)
+    return polynomial
+
+
+def orthogonalised(wide: Tensor) -> Tensor:
+    """Newton-Schulz iterations that bring the singular values of [B, rows, columns] near one.
+
+    Iterating on the small Gram matrix alone is cheaper, but bfloat16 is too coarse for it.
+    """
+    on_gram = wide.dtype != torch.bfloat16 and wide.shape[2] >= 2 * wide.shape[1]
+    passes, iterations = (1, _ITERATIONS) if on_gram else (_ITERATIONS, 1)
     wide = wide / torch.linalg.vector_norm(wide, dim=(1, 2), keepdim=True).clamp(min=1e-20)
-    for _ in range(_ITERATIONS):
+    for _ in range(passes):
         gram = wide @ wide.mT
-        polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        polynomial.diagonal(dim1=1, dim2=2).add_(linear)
-        wide = polynomial @ wide
+        product = factor = _polynomial(gram)
+        for _ in range(iterations - 1):
+            gram = factor @ gram @ factor
+            factor = _polynomial(gram)
+            product = factor @ product
+        wide = product @ wide
     return wide
 
 

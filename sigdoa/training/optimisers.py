@@ -37,7 +37,7 @@ class Updater:
     def update(self, step: int) -> None:
         share = 1.0
         if self.kind == "muon":
-            nn.utils.clip_grad_norm_(self.parameters, _GRADIENT_NORM, foreach=True)
+            nn.utils.clip_grad_norm_(self.parameters, _GRADIENT_NORM)
             rising = (step + 1) / (_WARM_UP * self.steps)
             share = min(1.0, rising, (1 - step / self.steps) / (1 - _WARM_UP))
         for optimiser in self.optimisers:

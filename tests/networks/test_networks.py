@@ -10,7 +10,7 @@ from sigdoa.estimators.auto.starts import WEIGHTS
 from sigdoa.labels import Sigmoid
 from sigdoa.model.array import Array
 from sigdoa.networks import sector_net
-from sigdoa.networks.hmc_vit import Block, HmcVit, class_tokens
+from sigdoa.networks.hmc_vit import Block, HmcVit, TokenLinear, class_tokens
 from sigdoa.networks.trained import TrainedModel
 from tests import signals
 
@@ -29,6 +29,13 @@ def test_block_is_standard_attention_and_the_last_skips_only_patches():
     standard.out_proj.load_state_dict(block.merge.state_dict())
     torch.testing.assert_close(block.attend(tokens, tokens), standard(tokens, tokens, tokens)[0])
     torch.testing.assert_close(block(tokens, last=True), class_tokens(block(tokens, last=False)))
+
+
+@pytest.mark.parametrize("batch", [1, 20])
+def test_token_linear_is_a_linear_layer(batch):
+    torch.manual_seed(0)
+    layer, tokens = TokenLinear(6, 10), torch.randn(batch, 7, 6)
+    torch.testing.assert_close(layer(tokens), tokens @ layer.weight.T + layer.bias)
 
 
 def test_sector_net_turns_with_the_sources(rng):

@@ -10,9 +10,9 @@ from ruamel.yaml import YAML
 import sigdoa
 from sigdoa.labels import Sigmoid
 from sigdoa.model.array import Array
-from sigdoa.training import feeds, loop
+from sigdoa.training import feeds, loop, variants
 from sigdoa.training.dataset import Dataset, Design, write_dataset
-from sigdoa.training.muon import Muon
+from sigdoa.training.muon import Muon, orthogonalised
 from sigdoa.training.pretraining import Pretrain, pretrain
 from sigdoa.training.recipes import RECIPES
 from sigdoa.training.variants import train_variant
@@ -121,6 +121,27 @@ def test_interrupted_training_ends_with_the_same_weights(
     )
 
 
+@pytest.mark.parametrize("name", ["paper", "fast"])
+def test_a_step_reads_nothing_back_from_the_device(dataset, tmp_path, monkeypatch, name):
+    """The `meta` device holds no values, so whatever would make a GPU wait fails on it."""
+    meta, changed = torch.device("meta"), []
+
+    def two_steps(job, checkpoint):
+        # PyTorch's fused Adam has no `meta` kernel.
+        for optimiser in job.updater.optimisers:
+            if not isinstance(optimiser, Muon):
+                monkeypatch.setattr(optimiser, "step", lambda: changed.append(True))
+        for step in range(2):
+            job.training_loss(step).backward()
+            job.updater.update(step)
+        return []
+
+    monkeypatch.setattr(variants, "best_device", lambda: meta)
+    monkeypatch.setattr(variants, "train", two_steps)
+    model, _ = train_variant("test", LABEL, None, dataset, short(name), 0, tmp_path / "run.pt")
+    assert len(changed) == 2 and model.network.bias.is_meta
+
+
 def test_nan_loss_stops_training(dataset, tmp_path):
     recipe = short("paper", learning_rate=1e30)
     with pytest.raises(sigdoa.InputError, match="NaN"):
@@ -139,6 +160,19 @@ def test_pretraining_learns(defaults, tmp_path):
     changes = {"steps": 20, "groups": 1, "group_size": 8, "population": population}
     _, curve = pretrain(Pretrain(**{**defaults["pretrain"], **changes}), tmp_path / "run.pt")
     assert curve[-1]["validation"] < curve[0]["validation"]
+
+
+@pytest.mark.parametrize("shape", [(128, 128), (128, 512)])
+@pytest.mark.parametrize("rank", [1, 40, 128])
+def test_orthogonalising_applies_the_quintic_to_each_singular_value(shape, rank):
+    torch.manual_seed(0)
+    left = torch.randn(shape[0], rank) * torch.logspace(0, -3, rank)
+    matrix = left @ torch.randn(rank, shape[1])
+    u, values, vh = torch.linalg.svd(matrix.double() / matrix.norm(), full_matrices=False)
+    for _ in range(5):
+        values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
+    expected = (u * values) @ vh
+    assert torch.dist(orthogonalised(matrix[None])[0], expected) < 0.02 * expected.norm()
 
 
 def test_muon_matches_pytorchs():
