@@ -75,7 +75,7 @@ def beside_peer(method: str, x: Any, *, batched: bool) -> list[float]:
             return seconds(partial(ours, method, x), 0.1) / len(x)
         return each(partial(ours, method), x)
 
-    return in_turns(mine, partial(each, peer(method, x.shape[-2]), x), rounds=3)
+    return in_turns(mine, partial(each, peer(method, x.shape[-2]), x))
 
 
 def targets() -> Iterator[Row]:

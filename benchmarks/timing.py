@@ -25,9 +25,9 @@ def seconds(work: Callable[[], object], budget: float = 0.5) -> float:
     return statistics.median(times[1:] or times)
 
 
-def in_turns(*timers: Callable[[], float], rounds: int = 5) -> list[float]:
+def in_turns(*timers: Callable[[], float]) -> list[float]:
     """Each timer's median. Taking turns exposes them all to the same drift in the machine."""
-    readings = [[timer() for timer in timers] for _ in range(rounds)]
+    readings = [[timer() for timer in timers] for _ in range(3)]
     return [statistics.median(column) for column in zip(*readings, strict=True)]
 
 

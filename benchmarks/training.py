@@ -23,6 +23,8 @@ from sigdoa.training.recipes import RECIPES, Precision
 from stages import params
 from stages.train import read_variant
 
+SHRINK = 10  # training is timed on a dataset this many times smaller
+
 
 class PlainHmcVit(nn.Module):
     """The same architecture from stock layers, without dropout."""
@@ -67,19 +69,16 @@ def plain_training_rate() -> float:
 
 
 def training_rate(dataset: Dataset, precision: Precision) -> float:
-    """Over the stretch from one checkpoint to the next. Float32 does without bfloat16 wholly."""
-    samples = dataset.sizes["training"] / variants._VALIDATIONS
-    recipe = dataclasses.replace(
-        RECIPES["fast"], precision=precision, epochs=1 / variants._VALIDATIONS
-    )
+    """Of a whole run, with its share of checkpoints. Float32 does without bfloat16 wholly."""
+    recipe = dataclasses.replace(RECIPES["fast"], precision=precision)
     label, checkpoint = read_variant("sigmoid")[0], dataset.path.with_name("checkpoint.pt")
     with (
-        patch.object(variants, "_VALIDATIONS", 1),
+        patch.object(variants, "_VALIDATIONS", variants._VALIDATIONS // SHRINK),
         patch.object(muon, "has_native_bfloat16", return_value=precision == "bfloat16"),
     ):
         started = time.perf_counter()
         variants.train_variant(precision, label, None, dataset, recipe, 0, checkpoint)
-    return samples / (time.perf_counter() - started)
+    return dataset.sizes["training"] / (time.perf_counter() - started)
 
 
 def plain_drawing_rate(array: Array) -> float:
@@ -109,6 +108,7 @@ def rows(folder: Path) -> Iterator[Row]:
         verdict(rate > 30 * drawing),
     ]
 
+    write_dataset(path, array, design.model_copy(update={"draws": max(1, design.draws // SHRINK)}))
     goals: dict[Precision, float] = {"float32": 1.3}
     if has_native_bfloat16(best_device()):
         goals["bfloat16"] = 3
