@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -21,11 +22,24 @@ _TONE_CONTRAST = 10.0  # over the median of its surroundings
 _TONE_FLOOR, _NOISE_FLOOR = 1e-8, 1e-4
 
 
-def _transform(samples: Tensor, frame: int) -> Tensor:
-    """[M, n] -> [M, frames, bins], with half-overlapping Hann windows."""
-    frames = samples.unfold(-1, frame, frame // 2)
-    window = torch.hann_window(frame, dtype=samples.dtype)
+def _frames(samples: Tensor, frame: int) -> Tensor:
+    """[M, n] -> [frames, M, frame], overlapping by half, as a view."""
+    return samples.unfold(-1, frame, frame // 2).transpose(0, 1)
+
+
+def _transform(frames: Tensor) -> Tensor:
+    """Every bin of each frame, less its mean and under a Hann window."""
+    window = torch.hann_window(frames.shape[-1], dtype=frames.dtype)
     return torch.fft.rfft((frames - frames.mean(-1, keepdim=True)) * window)
+
+
+@lru_cache(maxsize=4)
+def _band_matrix(frame: int, bins: range) -> Tensor:
+    """`_transform` for a few bins, which one product gives far faster: [frame, 2 bins] real."""
+    time = torch.arange(frame, dtype=torch.float64)
+    waves = torch.exp(torch.outer(time, time[bins.start : bins.stop]) * (-2j * math.pi / frame))
+    waves *= torch.hann_window(frame, dtype=torch.float64).unsqueeze(-1)
+    return torch.view_as_real(waves - waves.mean(0)).flatten(1)
 
 
 @dataclass(frozen=True)
@@ -58,7 +72,8 @@ class Baseband:
             block = torch.from_numpy(
                 np.nan_to_num(recording.read(*span).astype(float), False, 0, 0, 0)
             )
-            power += _transform(block, frame).abs().square().sum((0, 1)).numpy()
+            parts = torch.view_as_real(_transform(_frames(block, frame)))
+            power += parts.square().sum((0, 1)).sum(-1).numpy()
         step = rate / frame
         bins = np.arange(len(power))
         strongest = (2 + power[2:].argmax()) * step
@@ -93,10 +108,12 @@ class Baseband:
         if centre < _MIN_CYCLES - 1:
             raise InputError(f"{frame} samples are too few cycles of {self.frequency:g} Hz")
         reach = max(_HALF_BAND * centre, 1.5)
-        bins = slice(math.ceil(centre - reach), math.floor(centre + reach) + 1)
+        bins = range(math.ceil(centre - reach), min(math.floor(centre + reach), frame // 2) + 1)
+        parts = _frames(samples, frame) @ _band_matrix(frame, bins)
+        band = torch.view_as_complex(parts.unflatten(-1, (-1, 2)))
         # Neighbouring bins and frames of a Hann window overlap; 2.1 is their summed squared
         # correlation for white noise.
-        return _transform(samples, frame)[..., bins].flatten(1), 2.1
+        return band.transpose(0, 1).flatten(1), 2.1
 
 
 def no_signal(stated: float, strongest: float) -> str:
