@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.recordings import WRITERS
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import process, seconds
 
@@ -21,30 +22,50 @@ def read_once(paths: list[Path]) -> None:
                 pass
 
 
+def fastest(*arguments: object) -> tuple[float, int]:
+    return min(process("sigdoa", *arguments) for _ in range(3))
+
+
 def estimate(paths: list[Path], *options: object) -> tuple[float, int]:
-    return min(process("sigdoa", "estimate", *paths, "--spacing", 0.5, *options) for _ in range(3))
+    audio = paths[0].suffix == ".wav"
+    geometry = ["--pitch", 0.04, "--frequency", 4000] if audio else ["--spacing", 0.5]
+    return fastest("estimate", *paths, *geometry, *options)
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    took = min(process("sigdoa", "--help")[0] for _ in range(3))
+    took, _ = fastest("--help")
     yield ["`--help`", took, "", "", "0.5 s", verdict(took < 0.5)]
     npy = folder / "recording.npy"
     process("sigdoa", "simulate", npy)
     start_up, memory = estimate([npy])
     yield ["128 kB .npy, which is the start-up", start_up, "", memory, "", ""]
-    for gigabytes in (1, 2):
-        process("sigdoa", "simulate", npy, "--snapshots", gigabytes * SNAPSHOTS_PER_GB)
-        raw = [folder / f"channel{number}.cfile" for number in range(16)]
-        for path, channel in zip(raw, np.load(npy, mmap_mode="r"), strict=True):
-            np.ascontiguousarray(channel).tofile(path)
-        for name, paths in [(".npy", [npy]), ("raw", raw)]:
-            took, memory = estimate(paths)
-            ratio = took / (start_up + seconds(partial(read_once, paths)))
-            goal, met = ("2 x", ratio <= 2) if gigabytes == 1 else ("600 MB", memory < 600)
-            yield [f"{gigabytes} GB {name}", took, ratio, memory, goal, verdict(met)]
-        if gigabytes == 1:
-            took, memory = estimate([npy], "--window", 1000)
-            yield ["1 GB .npy, `--window 1000`", took, "", memory, "", ""]
+    binary = [name for name in WRITERS if name != ".csv"]
+    for gigabytes, formats in [(0.05, [".csv"]), (1, binary), (2, [".npy", "raw"])]:
+        process("sigdoa", "simulate", npy, "--snapshots", round(gigabytes * SNAPSHOTS_PER_GB))
+        for name in formats:
+            with tempfile.TemporaryDirectory(dir=folder) as copy:
+                paths = WRITERS[name](np.load(npy, mmap_mode="r"), Path(copy))
+                took, memory = estimate(paths)
+                files = list(Path(copy).iterdir())
+                ratio = took / (start_up + seconds(partial(read_once, files)))
+                size = sum(file.stat().st_size for file in files) / 1e9
+            goals = {1: ["2 x", verdict(ratio <= 2)], 2: ["600 MB", verdict(memory < 600)]}
+            yield [
+                f"{size:.2g} GB {name}",
+                took,
+                ratio,
+                memory,
+                *goals.get(int(gigabytes), ["", ""]),
+            ]
+    errors = ["--gain-error", 0.5, "--phase-error", 5]
+    for name, faults in [("", []), (", with sensor errors", errors)]:
+        process("sigdoa", "simulate", npy, "--snapshots", 10**6, *faults)
+        took, memory = estimate([npy], "--window", 1000)
+        yield [f"1000 windows of 1000{name}", took, "", memory, "", ""]
+    process("sigdoa", "simulate", npy, "--snapshots", SNAPSHOTS_PER_GB, "--angle", 25, *errors)
+    options = ["--spacing", 0.5, "--angle", 25, "--output", folder / "calibration.json"]
+    took, memory = fastest("calibrate", npy, *options)
+    yield ["`sigdoa calibrate`, 1 GB .npy", took, "", memory, "", ""]
 
 
 def main() -> None:
