@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from sigdoa.estimators.problem import Problem, Quality
+from sigdoa.estimators.problem import Problem, Quality, merged
 from sigdoa.model.bounds import variances
 from sigdoa.model.concentrated import Concentrated
 from sigdoa.model.covariance import diagonal
@@ -15,22 +15,21 @@ def assess(problem: Problem, omega: Tensor) -> Quality:
 
     `omega` is [B, K], with NaN after the sources that were found.
     """
-    deviation, power = torch.full_like(omega, torch.nan), torch.full_like(omega, torch.nan)
-    noise = torch.empty_like(problem.values[:, 0])
-    fits = torch.empty_like(noise, dtype=torch.bool)
-    counts = (~omega.isnan()).sum(-1)
+    counts, answers = (~omega.isnan()).sum(-1), []
     for sources in counts.unique().tolist():
         rows = counts == sources
-        fit = Concentrated.at(problem.covariance[rows], omega[rows, :sources])
-        information = problem.snapshots * fit.information()
-        distance = torch.linalg.solve_ex(information, problem.snapshots * fit.score())[0]
-        deviation[rows, :sources] = (variances(information) + distance.nan_to_num() ** 2).sqrt()
-        power[rows, :sources] = diagonal(fit.source_covariance())
-        noise[rows] = fit.noise[:, 0]
-        # Methods less efficient than maximum likelihood leave a residual even on a perfect array.
-        stepped = omega[rows, :sources] + distance.nan_to_num(0, 0, 0).clamp(
-            -0.1 / problem.sensors, 0.1 / problem.sensors
-        )
-        residual = Concentrated.at(fit.covariance, stepped).residual()
-        fits[rows] = ~misfit(residual, problem.snapshots)[1]
-    return Quality(deviation, power, noise, fits)
+        quality = _quality(problem.covariance[rows], omega[rows, :sources], problem.snapshots)
+        answers.append((rows, omega[rows], quality))
+    return merged(problem, answers)[1]
+
+
+def _quality(covariance: Tensor, omega: Tensor, snapshots: int) -> Quality:
+    fit = Concentrated.at(covariance, omega)
+    information = snapshots * fit.information()
+    distance = torch.linalg.solve_ex(information, snapshots * fit.score())[0]
+    deviation = (variances(information) + distance.nan_to_num() ** 2).sqrt()
+    # Methods less efficient than maximum likelihood leave a residual even on a perfect array.
+    limit = 0.1 / covariance.shape[-1]
+    stepped = omega + distance.nan_to_num(0, 0, 0).clamp(-limit, limit)
+    _, unexplained = misfit(Concentrated.at(covariance, stepped).residual(), snapshots)
+    return Quality(deviation, diagonal(fit.source_covariance()), fit.noise[:, 0], ~unexplained)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import torch
 from torch import Tensor
 
 from sigdoa.model.band import Band
@@ -47,3 +48,19 @@ class Quality:
         """Of the sources `order` [B, K'] picks."""
         deviation, power = self.deviation.gather(-1, order), self.power.gather(-1, order)
         return replace(self, deviation=deviation, power=power)
+
+
+def merged(
+    problem: Problem, answers: list[tuple[Tensor, Tensor, Quality]]
+) -> tuple[Tensor, Quality]:
+    """One omega and quality from (rows, omega, quality), NaN-padded. Later rows replace earlier."""
+    width = max(omega.shape[-1] for _, omega, _ in answers)
+    columns = problem.values.new_full((3, len(problem), width), torch.nan)
+    noise = torch.empty_like(problem.values[:, 0])
+    fits = torch.empty_like(noise, dtype=torch.bool)
+    for rows, omega, quality in answers:
+        columns[:, rows] = torch.nan
+        for column, values in zip(columns, (omega, quality.deviation, quality.power), strict=True):
+            column[rows, : values.shape[-1]] = values
+        noise[rows], fits[rows] = quality.noise, quality.fits
+    return columns[0], Quality(columns[1], columns[2], noise, fits)

@@ -9,7 +9,7 @@ from sigdoa.estimators.assessment import assess
 from sigdoa.estimators.auto.locating import Locator, rows_where
 from sigdoa.estimators.auto.selection import MAX_COUNT, count_and_locate
 from sigdoa.estimators.counting import evident_rank
-from sigdoa.estimators.problem import Problem, Quality
+from sigdoa.estimators.problem import Problem, Quality, merged
 from sigdoa.estimators.subspace import root_music
 from sigdoa.model.band import Band
 
@@ -40,7 +40,7 @@ def auto(problem: Problem, sources: int | None, equal_power: bool) -> tuple[Tens
         return _fitted(problem, None, equal_power)
     if rest.any():
         answers.append((rows_where(rest), *_fitted(problem.select(rest), None, equal_power)))
-    return _merged(problem, answers)
+    return merged(problem, answers)
 
 
 def _fitted(problem: Problem, sources: int | None, equal_power: bool) -> tuple[Tensor, Quality]:
@@ -62,18 +62,3 @@ def _in_view(band: Band, omega: Tensor, quality: Quality) -> tuple[Tensor, Quali
     absent = omega.isnan()
     kept = absent.byte().argsort(stable=True)[:, : int((~absent).sum(-1).max())]
     return omega.gather(-1, kept), quality.reordered(kept)
-
-
-def _merged(
-    problem: Problem, answers: list[tuple[Tensor, Tensor, Quality]]
-) -> tuple[Tensor, Quality]:
-    """One answer from those of some rows each. Later ones replace earlier."""
-    width = max(omega.shape[-1] for _, omega, _ in answers)
-    columns = problem.values.new_full((3, len(problem), width), torch.nan)
-    noise = torch.empty_like(problem.values[:, 0])
-    fits = torch.empty_like(noise, dtype=torch.bool)
-    for rows, omega, quality in answers:
-        columns[:, rows] = torch.nan
-        columns[:, rows, : omega.shape[-1]] = torch.stack([omega, quality.deviation, quality.power])
-        noise[rows], fits[rows] = quality.noise, quality.fits
-    return columns[0], Quality(columns[1], columns[2], noise, fits)
