@@ -12,6 +12,7 @@ stages:
       - sigdoa/estimators/auto/fitting.py
       - sigdoa/estimators/auto/locating.py
       - sigdoa/estimators/auto/prior.py
+      - sigdoa/estimators/auto/score_tests.py
       - sigdoa/estimators/auto/selection.py
       - sigdoa/estimators/auto/solution.py
       - sigdoa/estimators/auto/starts.py
@@ -25,6 +26,7 @@ stages:
       - sigdoa/estimators/polynomials.py
       - sigdoa/estimators/problem.py
       - sigdoa/estimators/result.py
+      - sigdoa/estimators/roots.py
       - sigdoa/estimators/spectral.py
       - sigdoa/estimators/subspace.py
       - sigdoa/files.py
@@ -172,6 +174,7 @@ stages:
         - sigdoa/estimators/auto/fitting.py
         - sigdoa/estimators/auto/locating.py
         - sigdoa/estimators/auto/prior.py
+        - sigdoa/estimators/auto/score_tests.py
         - sigdoa/estimators/auto/selection.py
         - sigdoa/estimators/auto/solution.py
         - sigdoa/estimators/auto/starts.py
@@ -185,6 +188,7 @@ stages:
         - sigdoa/estimators/polynomials.py
         - sigdoa/estimators/problem.py
         - sigdoa/estimators/result.py
+        - sigdoa/estimators/roots.py
         - sigdoa/estimators/spectral.py
         - sigdoa/estimators/subspace.py
         - sigdoa/files.py

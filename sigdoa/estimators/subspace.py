@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
-from sigdoa.estimators.polynomials import coefficients, inner_roots
+from sigdoa.estimators.polynomials import coefficients
 from sigdoa.estimators.problem import Problem
+from sigdoa.estimators.roots import inner_roots
 from sigdoa.estimators.spectral import music_matrix
 
 

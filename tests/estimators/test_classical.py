@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sigdoa
-from sigdoa.estimators import polynomials
+from sigdoa.estimators import polynomials, roots
 from sigdoa.estimators.methods import CLASSICAL
 from sigdoa.model.concentrated import Concentrated
 from tests import signals
@@ -87,10 +87,10 @@ def test_ml_finds_the_global_maximum_in_the_threshold_region(rng):
 def test_roots_are_the_companion_matrixs(rng, monkeypatch, sensors, work):
     noise = torch.linalg.qr(torch.from_numpy(signals.white(rng, 8, sensors, sensors - 2))).Q
     forms = polynomials.coefficients(noise @ noise.mH)
-    monkeypatch.setattr(polynomials, "_EIGENVALUE_WORK", work)
-    for form, found in zip(forms.numpy(), polynomials.inner_roots(forms).numpy(), strict=True):
-        roots = np.roots(np.r_[form[::-1], form[1:].conj()])
-        inner = np.sort_complex(roots[np.abs(roots) < 1])
+    monkeypatch.setattr(roots, "_EIGENVALUE_WORK", work)
+    for form, found in zip(forms.numpy(), roots.inner_roots(forms).numpy(), strict=True):
+        every = np.roots(np.r_[form[::-1], form[1:].conj()])
+        inner = np.sort_complex(every[np.abs(every) < 1])
         np.testing.assert_allclose(np.sort_complex(found), inner, atol=1e-7)
 
 

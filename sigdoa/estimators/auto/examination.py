@@ -1,32 +1,24 @@
-"""Judging a fitted model: its uncertainty, its evidence, and score tests for what it lacks."""
+"""Judging a fitted model: its uncertainty, its evidence, and what it lacks."""
 
 import math
 
 import torch
 from torch import Tensor
 
+from sigdoa.estimators.auto import score_tests
 from sigdoa.estimators.auto.fitting import damping
 from sigdoa.estimators.auto.prior import Prior, imbalance
 from sigdoa.estimators.auto.solution import Solution
-from sigdoa.estimators.polynomials import coefficients, on_circle
 from sigdoa.estimators.problem import Problem
 from sigdoa.model.band import wrap
 from sigdoa.model.bounds import variances
-from sigdoa.model.covariance import diagonal
-from sigdoa.model.goodness import chi_squared_limit, misfit
-from sigdoa.model.likelihood import Expansion, Layout, source_pairs
-
-_CORRELATION_SIGMAS = 2.5
-_ERROR_SIGMAS = 2.7
-_POINTS_PER_BEAM = 8
-# Errors hint at a reflection if one plane wave would gain these nats from them beyond the log M
-# of a random peak, or holds this share of their energy, as each of two reflections does.
-_REFLECTION_GAIN, _REFLECTION_SHARE = 3.2, 0.4
+from sigdoa.model.goodness import misfit
+from sigdoa.model.likelihood import Expansion, Layout
 
 
 def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -> Solution:
     layout, snapshots, sources = prior.layout, problem.snapshots, prior.layout.sources
-    model = _with_rival_directions(Expansion.at(layout, theta), layout)
+    model = score_tests.with_rival_directions(Expansion.at(layout, theta), layout)
     cost, residual = model.compare(problem.covariance)
     score, information = snapshots * model.project(residual), snapshots * model.information()
     rivals = score.shape[-1] - layout.size
@@ -62,23 +54,30 @@ def examine(problem: Problem, prior: Prior, theta: Tensor, precisions: Tensor) -
         curvature = curvature - discount * information[:, rivals:, rivals:]
     variance = variances(curvature)[:, :sources] * (expected_power / power).clamp(0.1, 100)
     # `shift` is how far the wider prior would move each source.
-    never = torch.zeros_like(unexplained)
+    deviation = (
+        variance * _small_sample_factor(layout, snapshots) + shift.nan_to_num() ** 2
+    ).sqrt()
+    hints_errors = hints_reflection = never = torch.zeros_like(unexplained)
+    if layout.imperfect:
+        hints_reflection = score_tests.hints_reflection(layout, theta, precisions)
+    else:
+        hints_errors = score_tests.hints_errors(model.signal, inverse, excess, snapshots)
     return Solution(
         theta[:, :sources],
-        (variance * _small_sample_factor(layout, snapshots) + shift.nan_to_num() ** 2).sqrt(),
+        deviation,
         power,
-        _split_scores(rival_score, rival_information, sources),
+        score_tests.split_scores(rival_score, rival_information, sources),
         model.noise.mean((1, 2)),
         evidence_cost.nan_to_num(torch.inf, torch.inf),
         prior_cost,
         ratio,
         unexplained,
-        _hints_correlation(rival_score, rival_information, sources),
-        never if layout.imperfect else _hints_errors(model.signal, inverse, excess, snapshots),
-        _hints_reflection(layout, theta, precisions) if layout.imperfect else never,
+        score_tests.hints_correlation(rival_score, rival_information, sources),
+        hints_errors,
+        hints_reflection,
         ~never if layout.correlated else never,
         _error_size(layout, precisions),
-        *_leftover(problem, inverse, excess, torch.where(unexplained, ratio - 1, 0)),
+        *score_tests.leftover(problem, inverse, excess, torch.where(unexplained, ratio - 1, 0)),
     )
 
 
@@ -93,69 +92,6 @@ def _lone_source_cost(layout: Layout, omega: Tensor, power: Tensor, already: Ten
     weakest, index = power.min(-1, keepdim=True)
     in_its_beam = wrap(omega - omega.gather(-1, index)).abs() < 2 * math.pi / layout.sensors
     return imbalance((power / weakest).amax(-1).log(), already) * (in_its_beam.sum(-1) == 1)
-
-
-def _with_rival_directions(model: Expansion, layout: Layout) -> Expansion:
-    """Add the two halves of each a a^H's second derivative, then correlations if it lacks them."""
-    response = model.response
-    derivative = model.slope * response
-    x, y = [derivative, model.slope * derivative], [derivative, response]
-    if not layout.correlated:
-        later, earlier = response[..., source_pairs(layout.sources, response.device)].unbind(2)
-        x, y = [*x, later, 1j * later], [*y, earlier, earlier]
-    return model.extended(x, y)
-
-
-def _split_scores(score: Tensor, information: Tensor, sources: int) -> Tensor:
-    """Splitting a source adds the second derivative of its a a^H to the covariance."""
-    halves = information[:, : 2 * sources, : 2 * sources].unflatten(1, (2, sources))
-    variance = halves.unflatten(-1, (2, sources)).sum((1, 3)).diagonal(dim1=1, dim2=2)
-    return (score[:, :sources] + score[:, sources : 2 * sources]) * variance.rsqrt()
-
-
-def _hints_correlation(score: Tensor, information: Tensor, sources: int) -> Tensor:
-    score, information = score[:, 2 * sources :], information[:, 2 * sources :, 2 * sources :]
-    if not score.shape[-1]:
-        return score.any(-1)
-    statistic = torch.linalg.vecdot(torch.linalg.solve_ex(information, score)[0], score)
-    return statistic > chi_squared_limit(score.shape[-1], _CORRELATION_SIGMAS)
-
-
-def _hints_errors(signal: Tensor, inverse: Tensor, excess: Tensor, snapshots: int) -> Tensor:
-    """The score test for sensor gains and phases, from the diagonal of their information."""
-    sensors, sources = signal.shape[-2:]
-    score = torch.linalg.vecdot(signal, excess @ signal)
-    strength = torch.linalg.vecdot(signal, signal @ (signal.mH @ inverse @ signal)).real
-    statistic = (score.abs().square() / (diagonal(inverse) * strength)).sum(-1)
-    rank = sensors - sources
-    return statistic > chi_squared_limit(2 * rank, _ERROR_SIGMAS) * sensors / (2 * snapshots * rank)
-
-
-def _hints_reflection(layout: Layout, theta: Tensor, precisions: Tensor) -> Tensor:
-    """Gains and phases can absorb a coherent source, which leaves a peak in their periodogram.
-
-    They are also read at equal size, as the larger kind may hide a peak in the smaller.
-    """
-    sensors, readings = layout.sensors, torch.stack([theta, theta * precisions.sqrt()])
-    log_gain, phase, _ = readings[..., layout.errors].chunk(3, dim=-1)
-    power = torch.fft.fft(torch.complex(log_gain, phase), _POINTS_PER_BEAM * sensors).abs() ** 2
-    gain = _REFLECTION_GAIN + math.log(sensors)
-    share = min(_REFLECTION_SHARE, -math.expm1(-gain / sensors))
-    return (power.amax(-1) > share * sensors * power.mean(-1)).any(0)
-
-
-def _leftover(
-    problem: Problem, inverse: Tensor, excess: Tensor, surplus_misfit: Tensor
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The best source to add while all else is held: its gain, omega, power and misfit's share."""
-    points = _POINTS_PER_BEAM * problem.sensors
-    sensitivity, surplus = on_circle(coefficients(torch.cat([inverse, excess])), points).chunk(2)
-    ratio, place = problem.band.mask(surplus / sensitivity, 0).clamp(min=0).max(-1, keepdim=True)
-    gain = problem.snapshots * (ratio - ratio.log1p())
-    power = ratio / sensitivity.gather(-1, place)
-    share = ratio[:, 0] ** 2 * (problem.snapshots / problem.sensors**2) / surplus_misfit
-    omega = place[:, 0].double() * (2 * math.pi / points)
-    return gain[:, 0], omega, power[:, 0], share.clamp(max=1)
 
 
 def _occam_cost(layout: Layout, curvature: Tensor, precisions: Tensor) -> Tensor:

@@ -151,7 +151,10 @@ def _count_from_none(problem: Problem, equal_power: bool) -> Solution:
 
 
 def _patience(problem: Problem, best: Solution) -> Tensor:
-    """How many counts beyond the best are worth fitting."""
+    """How many counts beyond the best are worth fitting.
+
+    None, if random-looking sensor errors explain the data and no score test asks for more.
+    """
     blind = (best.error_size > LARGE_ERRORS) | (problem.snapshots <= SCARCE_SNAPSHOTS)
     settled = ~(best.suspect | best.hints_reflection | _asks_for_more(problem, best))
     imperfect = best.error_size > 0
