@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +126,14 @@ def _load_model(path: Path) -> TrainedModel:
     if not path.is_file():
         names = ", ".join(["auto", *CLASSICAL])
         raise InputError(f"method must be one of {names} or a model's file, not '{path}'")
+    stat = path.stat()
+    revision = (stat.st_dev, stat.st_ino, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns)
+    return _kept_model(path, revision)
+
+
+@lru_cache(maxsize=2)
+def _kept_model(path: Path, revision: tuple[int, ...]) -> TrainedModel:
+    """Loading takes several times as long as estimating from one covariance."""
     return TrainedModel.load(path)
 
 

@@ -78,6 +78,17 @@ def test_model_ignores_the_input_scale(model_file):
     np.testing.assert_allclose(*found, atol=1e-3)
 
 
+def test_a_model_is_loaded_once_until_its_file_changes(model_file, monkeypatch):
+    model, path = model_file
+    r, load, loads = signals.exact([0, 20], 5, 5), TrainedModel.load, []
+    monkeypatch.setattr(TrainedModel, "load", lambda path: loads.append(path) or load(path))
+    first, again = (sigdoa.estimate(r, 100, 0.5, method=path).angles for _ in range(2))
+    assert len(loads) == 1 and np.array_equal(first, again)
+    model.network.bias.data = torch.linspace(-30, 30, 120)
+    model.save(path)
+    assert np.abs(sigdoa.estimate(r, 100, 0.5, method=path).angles).max() < 5 < np.abs(first).max()
+
+
 @pytest.mark.parametrize(("sensors", "spacing"), [(6, 0.5), (5, 0.4)])
 def test_model_for_another_array_is_refused(model_file, sensors, spacing):
     with pytest.raises(sigdoa.InputError, match="another array"):
