@@ -2,8 +2,10 @@
 
 import itertools
 import statistics
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,11 @@ from scipy.signal import find_peaks
 import sigdoa
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import in_turns, seconds
+from sigdoa.labels import Sigmoid
 from sigdoa.model.array import Array
 from sigdoa.model.simulation import draw_snapshots, exact_covariance, place_pairs
+from sigdoa.networks.hmc_vit import HmcVit
+from sigdoa.networks.trained import TrainedModel
 from sigdoa.scoring.scenes import Scene
 from sigdoa.scoring.trials import Trials
 
@@ -100,6 +105,21 @@ def targets() -> Iterator[Row]:
         ]
 
 
+def without_peers(folder: Path) -> Iterator[Row]:
+    array = Array(sensors=16, spacing=0.5, fov=(-60, 60), snapshots=1000)
+    label, model = Sigmoid(kind="sigmoid", grid_step=0.25, w=0.2), folder / "model.safetensors"
+    TrainedModel(HmcVit(16, 480), array, label, "normalised", {"off_grid": True}).save(model)
+    works = {f"`{method}`": partial(ours, method) for method in ("bartlett", "mvdr", "ml")}
+    works["an HMC-ViT's file"] = partial(ours, str(model))
+    x, angles = scenes(16, 1000, 1000), np.linspace([-60, -58], [58, 60], 1000)
+    cases: list[tuple[str, Callable[[Any], object], Any]] = [
+        (name, work, x) for name, work in works.items()
+    ]
+    cases.append(("`crb`", partial(sigdoa.crb, snr_db=5), angles))
+    for name, work, data in cases:
+        yield [name, round(1e6 * each(work, data)), 1e6 * seconds(partial(work, data)) / len(data)]
+
+
 def sizes() -> Iterator[Row]:
     for sensors, batch in SIZES:
         snapshots = min(1000, 6 * 10**7 // (sensors * batch))  # under 1 GB
@@ -128,6 +148,9 @@ def richer_models() -> Iterator[Row]:
 def main() -> None:
     columns = ["Work, 16 x 1000", "sigdoa µs", "doa-py µs", "Ratio", "Target", ""]
     show("Estimation", columns, targets())
+    with tempfile.TemporaryDirectory() as folder:
+        columns = ["Work, 16 x 1000", "One call, µs", "In a batch of 1000, µs"]
+        show("Without a peer", columns, without_peers(Path(folder)))
     columns = ["Sensors", "Batch", "Snapshots", *(f"`{name}`" for name in THROUGHPUT_TARGETS)]
     show("Microseconds per trial, and throughput over doa-py's", columns, sizes())
     columns = ["Scene", "Sensors", "Batch", "Count given: one call", "In a batch"]
