@@ -14,8 +14,9 @@ def sample_covariance(snapshots: Tensor) -> Tensor:
     """
     *batch, sensors, count = snapshots.shape
     if snapshots.numel() <= _SMALL_ENTRIES:
-        double = snapshots.to(torch.complex128)
-        return (double @ double.mH).mul_(1 / count)
+        # Without batch axes, the product conjugates as it goes instead of making a copy.
+        double = snapshots.to(torch.complex128).squeeze(tuple(range(len(batch))))
+        return (double @ double.mH).mul_(1 / count).view(*batch, sensors, sensors)
     rows = snapshots.reshape(-1, sensors, count)
     entries = _CACHE_ENTRIES if rows.is_cpu else 2**26
     columns = min(count, max(1024, entries // sensors))
