@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 import sigdoa
+from benchmarks.estimation import ERRORS
 from benchmarks.tables import Row, show, verdict
 from sigdoa.estimators.auto import starts
 from sigdoa.estimators.batching import run_batch
@@ -29,7 +30,6 @@ from sigdoa.scoring.trials import Trials
 
 TRIALS, SNAPSHOTS, SPACING = 1000, 1000, 0.5
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 2027
-ERRORS = {"gain_error_db": 0.5, "phase_error_deg": 5}
 
 
 @dataclass(frozen=True)

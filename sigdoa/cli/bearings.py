@@ -28,7 +28,7 @@ def report_bearings(finder: Finder, size: int, wanted: Wanted, heading: str) -> 
     recording = finder.observation.recording
     rate = recording.rate if recording else None
     rows: list[dict[str, Any]] = []
-    picture = _Picture(finder) if wanted.plot else None
+    picture = _Picture(finder, wanted.plot) if wanted.plot else None
     fits = True
     console = Console(stderr=True)
     # Rows that scroll past on the terminal show the progress themselves, and would break a bar.
@@ -55,8 +55,8 @@ def report_bearings(finder: Finder, size: int, wanted: Wanted, heading: str) -> 
                 table.writerows(found or [when])
             if picture and number % math.ceil(total / _PICTURE_ROWS) == 0:
                 picture.add(window, time)
-        if picture and wanted.plot:
-            picture.save(wanted.plot, "Time (s)" if rate else "Sample")
+        if picture:
+            picture.save("Time (s)" if rate else "Sample")
     if not wanted.json:
         print(heading, file=sys.stderr)
     return {"sources": rows, "fits": fits}
@@ -65,8 +65,8 @@ def report_bearings(finder: Finder, size: int, wanted: Wanted, heading: str) -> 
 class _Picture:
     """Keeps each window's spectrum, which is far smaller than a large array's covariance."""
 
-    def __init__(self, finder: Finder) -> None:
-        self.finder = finder
+    def __init__(self, finder: Finder, path: Path) -> None:
+        self.finder, self.path = finder, path
         self.angles, _ = finder.spectra(finder.observation.covariance[None], 1)
         self.times: list[float] = []
         self.spectra: list[Tensor] = []
@@ -80,10 +80,10 @@ class _Picture:
         self.spectra.append(spectrum)
         self.marks += [(source.angle_deg, time) for source in window.finding.sources]
 
-    def save(self, path: Path, time_label: str) -> None:
+    def save(self, time_label: str) -> None:
         from sigdoa.plots.bearings import bearing_time_figure
         from sigdoa.plots.style import save
 
         image = (self.angles, self.times, torch.stack(self.spectra))
         title = convention(self.finder.mirror)
-        save(bearing_time_figure(*image, self.marks, time_label, title), path)
+        save(bearing_time_figure(*image, self.marks, time_label, title), self.path)
