@@ -17,8 +17,8 @@ reproduce: $(ENV)
 
 quick: $(ENV)
 	python -m stages.quick quick
-	cd quick && { test -d .dvc || dvc init --no-scm --quiet; } && \
-		DVC_NO_ANALYTICS=1 dvc repro
+	cd quick && export DVC_NO_ANALYTICS=1 && \
+		{ test -d .dvc || dvc init --no-scm --quiet; } && dvc repro
 	@echo "The reduced report is quick/reports/README.md"
 
 test: $(ENV)

@@ -1,308 +1,102 @@
-# Each stage lists exactly the modules that it imports; tests/stages/test_dependencies.py checks.
+# Each stage's dependencies cover what it imports; tests/stages/test_dependencies.py checks.
+# `train` sees the signal model only through the bytes of its datasets.
 stages:
   check:
-    cmd: python -m stages.check data/checked
-    deps:
-      - sigdoa/api.py
-      - sigdoa/chunks.py
-      - sigdoa/errors.py
-      - sigdoa/estimators/assessment.py
-      - sigdoa/estimators/auto/estimator.py
-      - sigdoa/estimators/auto/examination.py
-      - sigdoa/estimators/auto/fitting.py
-      - sigdoa/estimators/auto/locating.py
-      - sigdoa/estimators/auto/prior.py
-      - sigdoa/estimators/auto/score_tests.py
-      - sigdoa/estimators/auto/selection.py
-      - sigdoa/estimators/auto/solution.py
-      - sigdoa/estimators/auto/starts.py
-      - sigdoa/estimators/batching.py
-      - sigdoa/estimators/counting.py
-      - sigdoa/estimators/descent.py
-      - sigdoa/estimators/inputs.py
-      - sigdoa/estimators/learned.py
-      - sigdoa/estimators/methods.py
-      - sigdoa/estimators/ml.py
-      - sigdoa/estimators/polynomials.py
-      - sigdoa/estimators/problem.py
-      - sigdoa/estimators/result.py
-      - sigdoa/estimators/roots.py
-      - sigdoa/estimators/spectral.py
-      - sigdoa/estimators/subspace.py
-      - sigdoa/files.py
-      - sigdoa/hardware.py
-      - sigdoa/labels.py
-      - sigdoa/model/array.py
-      - sigdoa/model/band.py
-      - sigdoa/model/bounds.py
-      - sigdoa/model/concentrated.py
-      - sigdoa/model/covariance.py
-      - sigdoa/model/goodness.py
-      - sigdoa/model/likelihood.py
-      - sigdoa/model/sensor_errors.py
-      - sigdoa/model/simulation.py
-      - sigdoa/networks/hmc_vit.py
-      - sigdoa/networks/sector_net.py
-      - sigdoa/networks/trained.py
-      - sigdoa/networks/weights.py
-      - sigdoa/plots/paper.py
-      - sigdoa/plots/studies.py
-      - sigdoa/plots/style.py
-      - sigdoa/readouts.py
-      - sigdoa/scoring/claims.py
-      - sigdoa/scoring/results.py
-      - sigdoa/scoring/scenes.py
-      - sigdoa/scoring/scores.py
-      - sigdoa/scoring/standings.py
-      - sigdoa/scoring/trials.py
-      - sigdoa/settings.py
-      - sigdoa/training/dataset.py
-      - sigdoa/training/feeds.py
-      - sigdoa/training/loop.py
-      - sigdoa/training/muon.py
-      - sigdoa/training/optimisers.py
-      - sigdoa/training/pretraining.py
-      - sigdoa/training/recipes.py
-      - sigdoa/training/variants.py
-      - stages/baselines.py
-      - stages/check.py
-      - stages/checkpoints.py
-      - stages/curves.py
-      - stages/custom.py
-      - stages/experiment.py
-      - stages/page.py
-      - stages/params.py
-      - stages/report.py
-      - stages/train.py
+    cmd: python -m stages.check data/checked data/scenes.json
+    deps: [sigdoa, stages]
     params:
       - params.yaml:
-    outs: [data/checked]
+    outs: [data/checked, data/scenes.json]
 
   generate:
     cmd: python -m stages.generate data/dataset.h5
-    deps:
-      - sigdoa/errors.py
-      - sigdoa/files.py
-      - sigdoa/hardware.py
-      - sigdoa/model/array.py
-      - sigdoa/model/simulation.py
-      - sigdoa/networks/hmc_vit.py
-      - sigdoa/settings.py
-      - sigdoa/training/dataset.py
-      - stages/generate.py
-      - stages/params.py
-      - data/checked
+    deps: [stages/generate.py, stages/params.py, sigdoa/learning/designs.py,
+           sigdoa/learning/dataset.py, sigdoa/model, sigdoa/batches.py, sigdoa/errors.py,
+           sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, data/checked]
     params: [array, generate]
     outs: [data/dataset.h5]
+
+  off_grid:
+    foreach: ${labels}
+    do:
+      cmd: python -m stages.off_grid ${key} data/off_grid/${key}.h5
+      deps: [stages/off_grid.py, stages/params.py, sigdoa/learning/designs.py,
+             sigdoa/learning/dataset.py, sigdoa/model, sigdoa/batches.py, sigdoa/errors.py,
+             sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, data/checked]
+      params: [array, generate, "labels.${key}"]
+      outs: ["data/off_grid/${key}.h5"]
 
   train:
     foreach: ${labels}
     do:
-      cmd: python -m stages.train ${key} data/dataset.h5 data/models/${key}.safetensors reports/loss/${key}.csv
-      deps:
-        - sigdoa/errors.py
-        - sigdoa/files.py
-        - sigdoa/hardware.py
-        - sigdoa/labels.py
-        - sigdoa/model/array.py
-        - sigdoa/model/simulation.py
-        - sigdoa/networks/hmc_vit.py
-        - sigdoa/networks/trained.py
-        - sigdoa/networks/weights.py
-        - sigdoa/settings.py
-        - sigdoa/training/dataset.py
-        - sigdoa/training/feeds.py
-        - sigdoa/training/loop.py
-        - sigdoa/training/muon.py
-        - sigdoa/training/optimisers.py
-        - sigdoa/training/recipes.py
-        - sigdoa/training/variants.py
-        - stages/checkpoints.py
-        - stages/curves.py
-        - stages/params.py
-        - stages/train.py
-        - data/dataset.h5
+      cmd: >-
+        python -m stages.train ${key} data/dataset.h5 data/off_grid/${key}.h5
+        data/models/${key}.safetensors reports/loss/${key}.csv
+      deps: [stages/train.py, stages/checkpoints.py, stages/curves.py, stages/params.py,
+             sigdoa/learning/training, sigdoa/learning/networks, sigdoa/learning/labels.py,
+             sigdoa/learning/dataset.py, sigdoa/learning/hardware.py, sigdoa/errors.py,
+             sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, sigdoa/weight_files.py,
+             data/dataset.h5, "data/off_grid/${key}.h5"]
       params: [train, "labels.${key}"]
-      outs:
-        - data/models/${key}.safetensors
+      outs: ["data/models/${key}.safetensors"]
       plots:
-        - reports/loss/${key}.csv: &loss_curve
-            cache: false
-            x: samples
-            y: validation
+        - reports/loss/${key}.csv: &loss_curve {cache: false, x: samples, y: validation}
 
   evaluate:
     foreach: ${labels}
     do:
-      cmd: python -m stages.evaluate ${key} data/models/${key}.safetensors reports/methods/${key} data/estimates/${key}.h5
-      deps:
-        - sigdoa/errors.py
-        - sigdoa/files.py
-        - sigdoa/hardware.py
-        - sigdoa/labels.py
-        - sigdoa/model/array.py
-        - sigdoa/model/simulation.py
-        - sigdoa/networks/hmc_vit.py
-        - sigdoa/networks/trained.py
-        - sigdoa/networks/weights.py
-        - sigdoa/readouts.py
-        - sigdoa/scoring/scenes.py
-        - sigdoa/scoring/scores.py
-        - sigdoa/scoring/trials.py
-        - sigdoa/settings.py
-        - stages/evaluate.py
-        - stages/experiment.py
-        - stages/params.py
-        - data/models/${key}.safetensors
-      params: [array, evaluate]
+      cmd: >-
+        python -m stages.evaluate ${key} data/scenes.json data/models/${key}.safetensors
+        reports/methods/${key} data/estimates/${key}.h5
+      deps: [stages/evaluate.py, stages/experiment.py, stages/params.py,
+             sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
+             sigdoa/learning, sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py,
+             sigdoa/grid.py, sigdoa/peaks.py, sigdoa/settings.py, sigdoa/weight_files.py,
+             data/scenes.json, "data/models/${key}.safetensors"]
+      params: [evaluate.readouts]
       outs: &scores
         - data/estimates/${key}.h5
-        - reports/methods/${key}:
-            cache: false
+        - reports/methods/${key}: {cache: false}
 
   baselines:
     foreach: ${baselines}
     do:
-      cmd: python -m stages.baselines ${key} reports/methods/${key} data/estimates/${key}.h5
-      deps:
-        - sigdoa/api.py
-        - sigdoa/chunks.py
-        - sigdoa/errors.py
-        - sigdoa/estimators/assessment.py
-        - sigdoa/estimators/auto/estimator.py
-        - sigdoa/estimators/auto/examination.py
-        - sigdoa/estimators/auto/fitting.py
-        - sigdoa/estimators/auto/locating.py
-        - sigdoa/estimators/auto/prior.py
-        - sigdoa/estimators/auto/score_tests.py
-        - sigdoa/estimators/auto/selection.py
-        - sigdoa/estimators/auto/solution.py
-        - sigdoa/estimators/auto/starts.py
-        - sigdoa/estimators/batching.py
-        - sigdoa/estimators/counting.py
-        - sigdoa/estimators/descent.py
-        - sigdoa/estimators/inputs.py
-        - sigdoa/estimators/learned.py
-        - sigdoa/estimators/methods.py
-        - sigdoa/estimators/ml.py
-        - sigdoa/estimators/polynomials.py
-        - sigdoa/estimators/problem.py
-        - sigdoa/estimators/result.py
-        - sigdoa/estimators/roots.py
-        - sigdoa/estimators/spectral.py
-        - sigdoa/estimators/subspace.py
-        - sigdoa/files.py
-        - sigdoa/hardware.py
-        - sigdoa/labels.py
-        - sigdoa/model/array.py
-        - sigdoa/model/band.py
-        - sigdoa/model/bounds.py
-        - sigdoa/model/concentrated.py
-        - sigdoa/model/covariance.py
-        - sigdoa/model/goodness.py
-        - sigdoa/model/likelihood.py
-        - sigdoa/model/sensor_errors.py
-        - sigdoa/model/simulation.py
-        - sigdoa/networks/hmc_vit.py
-        - sigdoa/networks/sector_net.py
-        - sigdoa/networks/trained.py
-        - sigdoa/networks/weights.py
-        - sigdoa/readouts.py
-        - sigdoa/scoring/scenes.py
-        - sigdoa/scoring/scores.py
-        - sigdoa/scoring/trials.py
-        - sigdoa/settings.py
-        - stages/baselines.py
-        - stages/experiment.py
-        - stages/params.py
-        - sigdoa/weights/auto.safetensors
-        - data/checked
-      params:
-        - array
-        - evaluate.trials
-        - evaluate.seed
-        - evaluate.miss_deg
-        - evaluate.spectrum
-        - evaluate.headlines
-        - evaluate.studies
-        - baselines.${key}
+      cmd: >-
+        python -m stages.baselines ${key} data/scenes.json
+        reports/methods/${key} data/estimates/${key}.h5
+      deps: [stages/baselines.py, stages/experiment.py, stages/params.py,
+             sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
+             sigdoa/api.py, sigdoa/estimators, sigdoa/weights, sigdoa/learning, sigdoa/model,
+             sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py, sigdoa/peaks.py,
+             sigdoa/settings.py, sigdoa/weight_files.py, data/scenes.json]
+      params: ["baselines.${key}"]
       outs: *scores
 
   custom:
     foreach: ${custom}
     do:
-      cmd: python -m stages.custom ${key} reports/methods/${key} data/estimates/${key}.h5
-      deps:
-        - sigdoa/errors.py
-        - sigdoa/files.py
-        - sigdoa/hardware.py
-        - sigdoa/model/array.py
-        - sigdoa/model/simulation.py
-        - sigdoa/scoring/scenes.py
-        - sigdoa/scoring/scores.py
-        - sigdoa/scoring/trials.py
-        - sigdoa/settings.py
-        - stages/custom.py
-        - stages/experiment.py
-        - stages/params.py
-        - ${item.file}
-        - data/checked
-      params: [array, evaluate, "custom.${key}"]
+      cmd: >-
+        python -m stages.custom ${key} data/scenes.json
+        reports/methods/${key} data/estimates/${key}.h5
+      deps: [stages/custom.py, stages/experiment.py, stages/params.py,
+             sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
+             sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py,
+             sigdoa/settings.py, data/scenes.json, "${item.file}"]
+      params: ["custom.${key}"]
       outs: *scores
 
   bound:
-    cmd: python -m stages.bound reports/bound.csv
-    deps:
-      - sigdoa/chunks.py
-      - sigdoa/errors.py
-      - sigdoa/files.py
-      - sigdoa/hardware.py
-      - sigdoa/model/array.py
-      - sigdoa/model/bounds.py
-      - sigdoa/model/concentrated.py
-      - sigdoa/model/covariance.py
-      - sigdoa/model/likelihood.py
-      - sigdoa/model/sensor_errors.py
-      - sigdoa/model/simulation.py
-      - sigdoa/scoring/scenes.py
-      - sigdoa/scoring/scores.py
-      - sigdoa/scoring/trials.py
-      - sigdoa/settings.py
-      - stages/bound.py
-      - stages/experiment.py
-      - stages/params.py
-      - data/checked
-    params: [array, evaluate]
+    cmd: python -m stages.bound data/scenes.json reports/bound.csv
+    deps: [stages/bound.py, stages/experiment.py, stages/params.py, sigdoa/model,
+           sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
+           sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/settings.py,
+           data/scenes.json]
     outs:
-      - reports/bound.csv:
-          cache: false
+      - reports/bound.csv: {cache: false}
 
   report:
     cmd: python -m stages.report reports
-    deps:
-      - sigdoa/errors.py
-      - sigdoa/files.py
-      - sigdoa/hardware.py
-      - sigdoa/labels.py
-      - sigdoa/model/array.py
-      - sigdoa/model/simulation.py
-      - sigdoa/plots/paper.py
-      - sigdoa/plots/studies.py
-      - sigdoa/plots/style.py
-      - sigdoa/readouts.py
-      - sigdoa/scoring/claims.py
-      - sigdoa/scoring/results.py
-      - sigdoa/scoring/scenes.py
-      - sigdoa/scoring/scores.py
-      - sigdoa/scoring/standings.py
-      - sigdoa/scoring/trials.py
-      - sigdoa/settings.py
-      - stages/experiment.py
-      - stages/page.py
-      - stages/params.py
-      - stages/report.py
-      - reports/methods
-      - reports/bound.csv
+    deps: [sigdoa, stages, reports/methods, reports/bound.csv]
     params: [array, labels, evaluate, baselines, custom, report]
     outs:
       - reports/README.md: {cache: false}
@@ -317,24 +111,10 @@ stages:
   pretrain:
     frozen: true
     cmd: python -m stages.pretrain sigdoa/weights/auto.safetensors reports/pretrain_loss.csv
-    deps:
-      - sigdoa/errors.py
-      - sigdoa/files.py
-      - sigdoa/hardware.py
-      - sigdoa/labels.py
-      - sigdoa/model/array.py
-      - sigdoa/model/simulation.py
-      - sigdoa/networks/sector_net.py
-      - sigdoa/networks/weights.py
-      - sigdoa/settings.py
-      - sigdoa/training/loop.py
-      - sigdoa/training/muon.py
-      - sigdoa/training/optimisers.py
-      - sigdoa/training/pretraining.py
-      - stages/checkpoints.py
-      - stages/curves.py
-      - stages/params.py
-      - stages/pretrain.py
+    deps: [stages/pretrain.py, stages/checkpoints.py, stages/curves.py, stages/params.py,
+           sigdoa/estimators/auto/network.py, sigdoa/learning, sigdoa/model, sigdoa/batches.py,
+           sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py,
+           sigdoa/weight_files.py]
     params: [pretrain]
     outs:
       - sigdoa/weights/auto.safetensors: {cache: false}
@@ -344,12 +124,8 @@ stages:
 plots:
   - reports/figures
   - reports/studies/paper_accuracy.csv: &accuracy
-      template: stages/by_method.json
-      x: snr_db
-      y: rmse
+      {template: stages/by_method.json, x: snr_db, y: rmse}
   - reports/studies/random_accuracy.csv: *accuracy
   - reports/studies/paper_resolution.csv: &resolution
-      template: stages/by_method.json
-      x: separation
-      y: resolved
+      {template: stages/by_method.json, x: separation, y: resolved}
   - reports/studies/random_resolution.csv: *resolution

@@ -24,9 +24,9 @@ from sigdoa.estimators.subspace import esprit
 from sigdoa.model.array import Array
 from sigdoa.model.band import Band
 from sigdoa.model.simulation import draw_covariance, draw_gains, exact_covariance, place_pairs
-from sigdoa.scoring.scenes import Scene
-from sigdoa.scoring.scores import completed, resolved, rmse
-from sigdoa.scoring.trials import Trials
+from sigdoa.evaluation.scenes import Scene
+from sigdoa.evaluation.scores import completed, resolved, rmse
+from sigdoa.evaluation.trials import Trials
 
 TRIALS, SNAPSHOTS, SPACING = 1000, 1000, 0.5
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 2027

@@ -17,13 +17,13 @@ from scipy.signal import find_peaks
 import sigdoa
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import in_turns, seconds
-from sigdoa.labels import Sigmoid
+from sigdoa.learning.labels import Sigmoid
 from sigdoa.model.array import Array
 from sigdoa.model.simulation import draw_snapshots, exact_covariance, place_pairs
-from sigdoa.networks.hmc_vit import HmcVit
-from sigdoa.networks.trained import TrainedModel
-from sigdoa.scoring.scenes import Scene
-from sigdoa.scoring.trials import Trials
+from sigdoa.learning.networks.hmc_vit import HmcVit
+from sigdoa.learning.networks.trained import TrainedModel
+from sigdoa.evaluation.scenes import Scene
+from sigdoa.evaluation.trials import Trials
 
 GRID = np.arange(-90, 90, 0.25)
 THROUGHPUT_TARGETS = {"music": 5, "root_music": 4, "esprit": 3, "auto": 2}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import launch, peak_megabytes, process
-from sigdoa.scoring.results import PAPER_METHODS
+from sigdoa.evaluation.results import PAPER_METHODS
 from stages.quick import copy_project
 
 

@@ -10,7 +10,7 @@ import sys
 import torch
 
 from benchmarks import command, estimation, pipeline, training
-from sigdoa.hardware import best_device
+from sigdoa.learning.hardware import best_device
 
 # Training comes after the others that run in this process, because it tunes the allocator.
 PARTS = {

@@ -14,12 +14,12 @@ from torch import Tensor, nn
 
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import in_turns, seconds
-from sigdoa.hardware import best_device, has_native_bfloat16, prepare_for_long_run
+from sigdoa.learning.hardware import best_device, has_native_bfloat16, prepare_for_long_run
 from sigdoa.model.array import Array
 from sigdoa.model.simulation import draw_snapshots, exact_covariance
-from sigdoa.training import muon, variants
-from sigdoa.training.dataset import Dataset, Design, write_dataset
-from sigdoa.training.recipes import RECIPES, Precision
+from sigdoa.learning.training import muon, variants
+from sigdoa.learning.dataset import Dataset, Design, write_dataset
+from sigdoa.learning.training.recipes import RECIPES, Precision
 from stages import params
 from stages.train import read_variant
 

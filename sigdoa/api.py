@@ -2,88 +2,115 @@
 
 import os
 import warnings
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
-from torch import Tensor
 
+from sigdoa.batches import Batch
 from sigdoa.errors import InputError
 from sigdoa.estimators import inputs
-from sigdoa.estimators.auto.estimator import auto
-from sigdoa.estimators.batching import Estimator, run_batch
-from sigdoa.estimators.learned import learned, require_match
+from sigdoa.estimators.ambiguity import aliases
+from sigdoa.estimators.auto.search import auto
 from sigdoa.estimators.methods import CLASSICAL, COUNT_RULES, Classical
 from sigdoa.estimators.result import Estimate
+from sigdoa.estimators.running import Estimator, run
 from sigdoa.estimators.spectral import SPECTRA
-from sigdoa.model.array import angle_grid, to_omega
-from sigdoa.model.band import Band
+from sigdoa.grid import angle_grid
 from sigdoa.model.bounds import cramer_rao
+from sigdoa.model.coarray import capacity
 from sigdoa.model.covariance import sample_covariance
-from sigdoa.networks.trained import TrainedModel
+from sigdoa.model.geometry import Geometry, Line
+from sigdoa.model.layout import NO_ELEVATION, directions_of, geometry_of, require_sensors
+from sigdoa.model.scan import has_grating_lobes
 
 
 class AmbiguityWarning(UserWarning):
-    """The spacing is above half a wavelength, and no field of view settles the aliases."""
+    """The array has grating lobes, and no field of view settles which is meant."""
 
 
-def covariance(x: ArrayLike | Tensor) -> NDArray[np.complex128]:
+def covariance(x: ArrayLike) -> NDArray[np.complex128]:
     """The sample covariance of snapshots: [..., M, N] -> [..., M, M]. The mean is not removed."""
-    snapshots = inputs.as_tensor(x, "x")
+    snapshots = inputs.as_array(x, "x")
     if snapshots.ndim < 2 or not snapshots.shape[-1]:
         raise InputError(f"snapshots are [..., sensors, snapshots], not {list(snapshots.shape)}")
     try:
-        inputs.require_sensors(snapshots.shape[-2])
+        require_sensors(snapshots.shape[-2])
     except InputError as error:
         raise InputError(f"{error}; snapshots are [..., sensors, snapshots]") from None
-    return sample_covariance(snapshots).cpu().numpy()
+    return sample_covariance(snapshots)
 
 
 def estimate(
-    r: ArrayLike | Tensor,
+    r: ArrayLike,
     snapshots: int,
-    spacing: float,
+    spacing: float | None = None,
     sources: int | None = None,
     method: str | os.PathLike[str] = "auto",
     fov: tuple[float, float] | None = None,
     equal_power: bool = False,
     *,
+    positions: ArrayLike | None = None,
+    elevation: float | None = None,
     forward_backward: bool = False,
     subarray: int | None = None,
     count_rule: str = "mdl",
     grid_step: float | None = None,
 ) -> Estimate:
-    """Find the sources in covariances `r` [..., M, M], on the device that holds them.
+    """Find the sources in covariances `r` [..., M, M].
 
     Args:
         snapshots: How many independent snapshots each covariance was formed from.
-        spacing: The distance between sensors, in wavelengths.
+        spacing: The distance between the sensors of a uniform line, in wavelengths.
         sources: How many there are, or None to count them.
         method: auto, bartlett, mvdr, music, root_music, esprit, ml, or a trained model's path.
-        fov: (low, high) degrees, or None for all that the spacing leaves unambiguous.
+        fov: (low, high) degrees, or None for all that the array leaves unambiguous.
         equal_power: Tell `auto` that the sources have the same power.
+        positions: Instead of `spacing`, in wavelengths: [M] on a line, else [M, 2] or [M, 3].
+        elevation: The sources' elevation in degrees, or None to estimate it.
         forward_backward: Give a classical method the forward-backward average.
         subarray: Give a classical method the covariance smoothed over this many sensors.
         count_rule: How a classical method counts: mdl or aic.
         grid_step: Confine bartlett, mvdr or music to a grid of this many degrees over `fov`.
     """
-    matrices = inputs.as_tensor(r, "r")
+    matrices = inputs.as_array(r, "r")
     inputs.require_square(matrices)
-    if not matrices.numel():
+    if not matrices.size:
         raise InputError("the batch of covariances is empty")
-    sensors = matrices.shape[-1]
-    snapshots = inputs.whole_number(snapshots, "snapshots", 1)
-    band = Band.of(inputs.positive_number(spacing, "spacing"), fov)
+    geometry = geometry_for(matrices.shape[-1], spacing, positions, fov, elevation)
+    classical = (forward_backward, subarray, count_rule, grid_step)
+    result = estimate_on(geometry, matrices, snapshots, sources, method, equal_power, *classical)
+    if fov is None and has_grating_lobes(geometry) and _has_aliases(result):
+        message = "the sensors are so far apart that the angles are ambiguous; give fov"
+        warnings.warn(message, AmbiguityWarning, stacklevel=2)
+    return result
+
+
+def estimate_on(
+    geometry: Geometry,
+    matrices: Batch,
+    snapshots: int,
+    sources: int | None = None,
+    method: str | os.PathLike[str] = "auto",
+    equal_power: bool = False,
+    forward_backward: bool = False,
+    subarray: int | None = None,
+    count_rule: str = "mdl",
+    grid_step: float | None = None,
+) -> Estimate:
+    """`estimate`, for callers in sigdoa that already hold a geometry."""
+    sensors, snapshots = geometry.sensors, inputs.whole_number(snapshots, "snapshots", 1)
     if subarray is not None:
         subarray = inputs.whole_number(subarray, "subarray", 2, sensors)
     if sources is not None:
         sources = inputs.whole_number(sources, "sources", 0)
-        if sources >= (subarray or sensors):
+        most = subarray - 1 if subarray else capacity(geometry)
+        if sources > most:
             raise InputError(
-                f"{subarray or sensors} sensors separate at most {(subarray or sensors) - 1} "
-                f"sources, not {sources}"
+                f"these {subarray or sensors} sensors separate at most {most} sources, "
+                f"not {sources}"
             )
     if count_rule not in COUNT_RULES:
         raise InputError(f"count_rule must be one of {', '.join(COUNT_RULES)}, not {count_rule!r}")
@@ -93,81 +120,134 @@ def estimate(
         raise InputError("forward_backward and subarray apply to the classical methods only")
 
     estimator: Estimator
-    grid = _grid(method, grid_step, fov, spacing)
+    grid = None if grid_step is None else _grid(method, grid_step, geometry)
     if method == "auto":
-        estimator = lambda problem: auto(problem, sources, equal_power)  # noqa: E731
+        estimator = partial(auto, sources=sources, equal_power=equal_power)
     elif isinstance(method, str) and method in CLASSICAL:
-        classical = Classical(method, forward_backward, subarray, count_rule, grid)
-        estimator = lambda problem: (classical(problem, sources), None)  # noqa: E731
+        estimator = Classical(method, sources, forward_backward, subarray, count_rule, grid)
     else:
-        model = _load_model(Path(method))
-        require_match(model, sensors, spacing, sources)
-        estimator = lambda problem: (learned(model, problem), None)  # noqa: E731
-
-    result = run_batch(estimator, matrices, snapshots, band)
-    if spacing > 0.5 and fov is None and result.ambiguous.any():
-        message = f"at a spacing of {spacing:.3g} wavelengths the angles are ambiguous; give fov"
-        warnings.warn(message, AmbiguityWarning, stacklevel=2)
-    return result
+        estimator = _learned(Path(method), geometry, sources)
+    return run(estimator, geometry, snapshots, matrices)
 
 
-def _grid(
-    method: object, step: float | None, fov: tuple[float, float] | None, spacing: float
-) -> Tensor | None:
-    if step is None:
-        return None
-    if method not in SPECTRA or fov is None:
-        raise InputError(f"grid_step needs fov, and one of the methods {', '.join(SPECTRA)}")
+def _has_aliases(result: Estimate) -> bool:
+    """Exact ones, which takes no deviations to know."""
+    found = result.directions[~np.isnan(result.directions[..., 0])]
+    certain = np.zeros((len(found), *[result.geometry.dimensions] * 2))
+    return not np.isnan(aliases(result.geometry, found, certain)).all()
+
+
+def geometry_for(
+    sensors: int | None,
+    spacing: float | None = None,
+    positions: ArrayLike | None = None,
+    fov: Any = None,
+    elevation: float | None = None,
+) -> Geometry:
+    if (spacing is None) == (positions is None):
+        raise InputError("give either spacing or positions, in wavelengths")
+    if fov is not None:
+        ends = inputs.as_array(fov, "fov")
+        if ends.shape != (2,) or ends.dtype.kind == "c":
+            raise InputError(f"fov must be (low, high) in degrees, not {fov}")
+        fov = tuple(ends.tolist())
+    if elevation is not None:
+        elevation = inputs.real_number(elevation, "elevation")
+    if positions is None:
+        if elevation is not None:
+            raise InputError(NO_ELEVATION)
+        return _uniform_line(sensors, inputs.positive_number(spacing, "spacing"), fov)
+    points = inputs.as_array(positions, "positions")
+    if sensors is not None and points.shape[:1] != (sensors,):
+        raise InputError(
+            f"positions needs a row for each of the {sensors} sensors, not {list(points.shape)}"
+        )
+    return _any_array(points.tobytes(), points.dtype, points.shape, fov, elevation)
+
+
+# A geometry keeps its grids and tables, which take longer to build than one estimate does.
+_uniform_line = lru_cache(maxsize=8)(Line.uniform)
+
+
+@lru_cache(maxsize=8)
+def _any_array(data: bytes, dtype: np.dtype[Any], shape: tuple[int, ...], *view: Any) -> Geometry:
+    return geometry_of(np.frombuffer(data, dtype).reshape(shape), *view)
+
+
+def _grid(method: object, step: float, geometry: Geometry) -> Batch:
+    if method not in SPECTRA or geometry.fov is None or geometry.dimensions > 1:
+        raise InputError(
+            f"grid_step needs fov, a line or a fixed elevation, and one of {', '.join(SPECTRA)}"
+        )
+    low, high = geometry.fov
+    ends = (low, high + 360 * (high < low))
     step = inputs.positive_number(step, "grid_step")
-    return to_omega(angle_grid(fov, step, closed=False), spacing)
+    return geometry.directions(angle_grid(ends, step, closed=False))
 
 
-def _load_model(path: Path) -> TrainedModel:
+def _learned(path: Path, geometry: Geometry, sources: int | None) -> Estimator:
     if not path.is_file():
         names = ", ".join(["auto", *CLASSICAL])
         raise InputError(f"method must be one of {names} or a model's file, not '{path}'")
-    stat = path.stat()
-    revision = (stat.st_dev, stat.st_ino, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns)
-    return _kept_model(path, revision)
-
-
-@lru_cache(maxsize=2)
-def _kept_model(path: Path, revision: tuple[int, ...]) -> TrainedModel:
-    """Loading takes several times as long as estimating from one covariance."""
-    return TrainedModel.load(path)
+    try:
+        from sigdoa.learning.prediction import model_angles, model_for
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        raise InputError("a trained model needs PyTorch: pip install 'sigdoa[learning]'") from None
+    model = model_for(path, geometry, sources)
+    return lambda problem: geometry.directions(
+        model_angles(model, problem.covariance, problem.values)
+    )
 
 
 def crb(
-    angles: ArrayLike | Tensor,
-    snr_db: ArrayLike | Tensor,
-    sensors: int = 16,
+    angles: ArrayLike,
+    snr_db: ArrayLike,
+    sensors: int | None = None,
     snapshots: int = 1000,
-    spacing: float = 0.5,
+    spacing: float | None = None,
     correlation: float = 0.0,
     model: str = "general",
+    *,
+    positions: ArrayLike | None = None,
+    elevation: ArrayLike | None = None,
 ) -> NDArray[np.float64]:
-    """The stochastic Cramér-Rao bound on each angle's standard deviation: [..., K] degrees.
+    """The stochastic Cramér-Rao bound on each angle's standard deviation, in degrees.
+
+    It is [..., K] on a line, and otherwise [..., K, 2] for azimuth and elevation.
 
     Args:
         snr_db: Per source and sensor; it broadcasts against `angles`.
+        sensors, spacing: Of a uniform line, by default 16 at half a wavelength.
         correlation: The real coefficient between every two sources, at the first sensor.
         model: What is known of the sources: general, uncorrelated or equal_power.
+        positions: Of any other array, as for `estimate`.
+        elevation: Of each source, by default 0. The estimator is taken not to know it.
     """
-    directions = torch.atleast_1d(inputs.as_tensor(angles, "angles").double())
-    levels = inputs.as_tensor(snr_db, "snr_db").to(directions)
+    given = {"angles": angles, "snr_db": snr_db, "elevation": 0 if elevation is None else elevation}
+    arrays = [
+        np.atleast_1d(inputs.as_array(v, name).real.astype(float)) for name, v in given.items()
+    ]
     try:
-        directions, levels = torch.broadcast_tensors(directions, levels)
-    except RuntimeError as error:
-        raise InputError("snr_db must be one number, or one per angle") from error
-    sources = directions.shape[-1]
-    inputs.require_sensors(inputs.whole_number(sensors, "sensors", 0))
-    inputs.whole_number(sources, "the number of angles", 1, sensors - 1)
-    if not ((directions.abs() <= 90).all() and levels.isfinite().all()):
-        raise InputError("angles must lie within -90 to 90 degrees, and snr_db must be finite")
+        azimuth, levels, height = np.broadcast_arrays(*arrays)
+    except ValueError as error:
+        raise InputError("snr_db and elevation must be one number, or one per angle") from error
+    if positions is None:
+        sensors = inputs.whole_number(16 if sensors is None else sensors, "sensors", 0)
+        require_sensors(sensors)
+        spacing = 0.5 if spacing is None else spacing
+    geometry = geometry_for(sensors, spacing, positions)
+    sources = inputs.whole_number(azimuth.shape[-1], "the number of angles", 1, capacity(geometry))
+    directions = directions_of(geometry, azimuth, None if elevation is None else height)
+    if not np.isfinite(levels).all():
+        raise InputError("snr_db must be finite")
     if not -1 / max(sources - 1, 1) <= correlation <= 1:
         raise InputError(f"{sources} sources cannot all have a correlation of {correlation}")
     snapshots = inputs.whole_number(snapshots, "snapshots", 1)
-    spacing = inputs.positive_number(spacing, "spacing")
-    flat = directions.reshape(-1, sources), levels.reshape(-1, sources)
-    bounds = cramer_rao(*flat, int(sensors), snapshots, spacing, correlation, model)
-    return bounds.view(directions.shape).cpu().numpy()
+    directions = directions.reshape(-1, *directions.shape[-2:])
+    with np.errstate(all="ignore"):
+        bounds = cramer_rao(
+            geometry, directions, levels.reshape(-1, sources), snapshots, correlation, model
+        )
+    return bounds.reshape(azimuth.shape if isinstance(geometry, Line) else (*azimuth.shape, 2))

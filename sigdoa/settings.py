@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 
 class Settings(BaseModel):
@@ -21,3 +21,12 @@ Decibels = Annotated[float, Field(ge=-100, le=100)]
 Degrees = Annotated[float, Field(ge=-90, le=90)]
 DecibelRange = Annotated[tuple[Decibels, Decibels], Field(strict=False), AfterValidator(_ascending)]
 DegreeRange = Annotated[tuple[Degrees, Degrees], Field(strict=False), AfterValidator(_ascending)]
+
+
+class Array(Settings):
+    """The pipeline's uniform line, the sector that it watches and the length of one observation."""
+
+    sensors: int = Field(ge=3, le=256)
+    spacing: PositiveFloat  # wavelengths
+    fov: DegreeRange
+    snapshots: PositiveInt

@@ -1,22 +1,22 @@
 """Score one method of `sigdoa.estimate`."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
-from torch import Tensor
 
 from sigdoa.api import estimate
-from sigdoa.estimators.inputs import pose
+from sigdoa.batches import Batch, Rows, by_count, pick
+from sigdoa.estimators.inputs import normalised
 from sigdoa.estimators.result import Estimate
 from sigdoa.estimators.spectral import SPECTRA
-from sigdoa.hardware import best_device
-from sigdoa.model.array import Array, angle_grid, to_omega
-from sigdoa.model.band import Band
-from sigdoa.readouts import SOURCES
-from sigdoa.settings import Settings
+from sigdoa.evaluation.scenes import SOURCES
+from sigdoa.grid import angle_grid
+from sigdoa.model.concentrated import ConcentratedLikelihood
+from sigdoa.model.geometry import Line
+from sigdoa.model.linalg import diagonal
+from sigdoa.settings import Array, Settings
 from stages import params
 from stages.experiment import COUNT, Experiment, describe, write_spectrum
 
@@ -30,7 +30,7 @@ class Baseline(Settings):
     counting: bool = False  # the method is not told the number of sources
     count_rule: Literal["mdl", "aic"] = "mdl"
 
-    def estimate(self, covariance: Tensor, snapshots: int, array: Array) -> Estimate:
+    def estimate(self, covariance: Batch, snapshots: int, array: Array) -> Estimate:
         share = self.subarray_share
         return estimate(
             covariance,
@@ -51,30 +51,37 @@ def read_baseline(name: str) -> Baseline:
     return params.parse(Baseline, params.load()["baselines"][name], f"baselines.{name}")
 
 
-def strongest_pair(result: Estimate) -> NDArray[np.float64]:
-    angles, levels = (
-        np.pad(values, ((0, 0), (0, SOURCES)), constant_values=np.nan)
-        for values in (result.angles, result.snr_db)
-    )
-    return np.take_along_axis(angles, np.argsort(-levels)[:, :SOURCES], axis=-1)
+def strongest_pair(result: Estimate, covariance: Batch) -> Batch:
+    """[B, 2] angles, by the powers that best explain the covariance from all the directions."""
+
+    def of_count(rows: Rows, count: int) -> list[Batch]:
+        angles = np.pad(result.angles[rows, :count], [(0, 0), (0, SOURCES)], constant_values=np.nan)
+        if count <= SOURCES:
+            return [angles[:, :SOURCES]]
+        directions = result.directions[rows, :count]
+        fit = ConcentratedLikelihood.at(result.geometry, covariance[rows], directions)
+        return [pick(angles, np.argsort(-diagonal(fit.source_covariance()))[:, :SOURCES])]
+
+    return by_count(result.count, of_count)[0]
 
 
-def main(name: str, folder: str, estimates: str) -> None:
-    experiment, baseline = Experiment.read(), read_baseline(name)
+def main(name: str, scenes: str, folder: str, estimates: str) -> None:
+    experiment, baseline = Experiment.load(scenes), read_baseline(name)
     array = experiment.array
 
-    def method(covariance: Tensor, snapshots: int) -> dict[str, NDArray[Any]]:
-        result = baseline.estimate(covariance.to(best_device()), snapshots, array)
+    def method(covariance: Batch, snapshots: int) -> dict[str, Batch]:
+        result = baseline.estimate(covariance, snapshots, array)
         if baseline.counting:
-            return {"own": strongest_pair(result), COUNT: result.count}
+            return {"own": strongest_pair(result, covariance), COUNT: result.count}
         return {"own": result.angles}
 
     experiment.run(name, method, "own", Path(folder), Path(estimates))
     describe(Path(folder), family=baseline.family)
     if baseline.grid_step:
         grid = angle_grid(array.fov, baseline.grid_step, closed=False)
-        problem, _ = pose(experiment.spectrum_covariance(), array.snapshots, Band.of(array.spacing))
-        heights = SPECTRA[baseline.method].values(problem, SOURCES, to_omega(grid, array.spacing))
+        line = Line.uniform(array.sensors, array.spacing)
+        problem, _ = normalised(line, array.snapshots, experiment.spectrum_covariance())
+        heights = SPECTRA[baseline.method].values(problem, SOURCES, line.directions(grid))
         write_spectrum(Path(folder), grid, heights[0])
 
 

@@ -2,31 +2,25 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from sigdoa.evaluation.trials import Trials
 from sigdoa.model.bounds import cramer_rao
-from sigdoa.scoring.trials import Trials
 from stages import params
 from stages.experiment import Experiment, scene_columns, write_table
 
 
 def rms_bound(trials: Trials, model: str) -> float:
-    array, correlation = trials.array, trials.scene.correlation
-    bounds = cramer_rao(
-        trials.angles,
-        trials.snr_db,
-        array.sensors,
-        trials.snapshots,
-        array.spacing,
-        correlation,
-        model,
-    )
-    return bounds.square().mean().sqrt().item()
+    line, correlation = trials.line, trials.scene.correlation
+    directions = line.directions(trials.angles)
+    bounds = cramer_rao(line, directions, trials.snr_db, trials.snapshots, correlation, model)
+    return float(np.sqrt(np.mean(bounds**2)))
 
 
-def main(path: str) -> None:
+def main(scenes: str, path: str) -> None:
     rows = []
-    for trials in Experiment.read().all_trials():
+    for trials in Experiment.load(scenes).all_trials():
         scene = trials.scene
         alike = not (scene.correlation or scene.power_difference_db or scene.snr_spread_db)
         rows.append(

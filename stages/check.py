@@ -9,19 +9,21 @@ import psutil
 from pydantic import Field
 
 from sigdoa.errors import InputError
-from sigdoa.model.array import Array, count_steps
-from sigdoa.model.band import Band
-from sigdoa.networks.hmc_vit import BLOCKS, HEADS, PATCH, SECTORS, WIDTH
-from sigdoa.readouts import READOUTS
-from sigdoa.settings import Settings
-from sigdoa.training.dataset import Design, sample_bytes
-from sigdoa.training.pretraining import Pretrain
+from sigdoa.grid import count_steps
+from sigdoa.learning.dataset import sample_bytes
+from sigdoa.learning.designs import Design
+from sigdoa.learning.networks.hmc_vit import BLOCKS, HEADS, PATCH, SECTORS, WIDTH
+from sigdoa.learning.pretraining import Pretrain
+from sigdoa.learning.readouts import READOUTS
+from sigdoa.model.geometry import Line
+from sigdoa.settings import Array, Settings
 from stages import params
 from stages.baselines import read_baseline
 from stages.custom import load_method
 from stages.experiment import Evaluate, Experiment
+from stages.off_grid import read_off_grid
 from stages.report import METHOD_SECTIONS, Report
-from stages.train import Train, read_variant
+from stages.train import Train, read_label
 
 _INDEX_BYTES = 24  # of memory per sample, while the dataset is written
 _TRIAL_BYTES = 8000  # of memory per trial, mostly the bootstrap's weights
@@ -53,10 +55,15 @@ def check_sizes(settings: Params, data: Path) -> None:
     if not min(sizes.values()):
         raise InputError("generate.validation_share: leaves one of the two splits empty")
     keys, samples = "generate.grid_step, generate.draws", sum(sizes.values())
-    reusable = sum(path.stat().st_size for path in data.glob("*.h5"))
+    reusable = sum(path.stat().st_size for path in [*data.glob("*.h5"), *data.glob("off_grid/*")])
     free = shutil.disk_usage(data).free + reusable
     require_room(keys, samples * sample_bytes(array.sensors), free, "the disk")
     require_room(keys, samples * _INDEX_BYTES, memory, "memory")
+    for name in settings.labels:
+        if off_grid := read_off_grid(name):
+            samples += sum(off_grid.sizes(array, settings.generate).values())
+            key = f"labels.{name}.off_grid.budget"
+            require_room(key, samples * sample_bytes(array.sensors), free, "the disk")
     tokens = math.comb(array.sensors, 2) / PATCH + SECTORS
     activations = 4 * BLOCKS * tokens * (3 * HEADS * tokens + 20 * WIDTH)
     batch_size = settings.train.resolved().batch_size
@@ -69,7 +76,7 @@ def check_labels(settings: Params) -> None:
     for name in readouts.keys() - {"default", *settings.labels}:
         raise InputError(f"evaluate.readouts.{name}: no such label")
     for name in settings.labels:
-        label, off_grid = read_variant(name)
+        label, off_grid = read_label(name), read_off_grid(name)
         with params.blaming(f"labels.{name}.grid_step"):
             if not SECTORS <= count_steps(fov, label.grid_step) <= 100_000:
                 raise InputError(f"must give {SECTORS} to 100,000 grid points")
@@ -81,7 +88,7 @@ def check_labels(settings: Params) -> None:
             raise InputError(f"evaluate.readouts.{key}: {name} takes {', '.join(suitable)}")
 
 
-def check_methods(settings: Params) -> None:
+def check_methods(settings: Params) -> Experiment:
     """Try each method on one covariance."""
     seen = set()
     for section in METHOD_SECTIONS:
@@ -92,8 +99,7 @@ def check_methods(settings: Params) -> None:
     for section in ("headlines", "studies"):
         if not getattr(settings.evaluate, section):
             raise InputError(f"evaluate.{section}: needs at least one entry")
-    experiment = Experiment(settings.array, settings.evaluate)
-    experiment.all_trials()
+    experiment = Experiment.of(settings.array, settings.evaluate)
     covariance = experiment.spectrum_covariance()
     for name in settings.baselines:
         baseline = read_baseline(name)
@@ -101,16 +107,17 @@ def check_methods(settings: Params) -> None:
             baseline.estimate(covariance, settings.array.snapshots, settings.array)
     for name in settings.custom:
         load_method(name, experiment)(covariance, settings.array.snapshots)
+    return experiment
 
 
-def main(stamp: str) -> None:
+def main(stamp: str, scenes: str) -> None:
     settings = params.parse(Params, params.load(), "")
     with params.blaming("array.fov"):
-        Band.of(settings.array.spacing, settings.array.fov)
+        Line.uniform(settings.array.sensors, settings.array.spacing, settings.array.fov)
     Path(stamp).parent.mkdir(exist_ok=True)
-    check_sizes(settings, Path(stamp).parent)
     check_labels(settings)
-    check_methods(settings)
+    check_sizes(settings, Path(stamp).parent)
+    check_methods(settings).save(scenes)
     # The other stages depend on this file. It never changes, so it orders them and reruns none.
     Path(stamp).write_bytes(b"params.yaml is valid\n")
 

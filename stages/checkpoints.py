@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from sigdoa.hardware import best_device
+from sigdoa.learning.hardware import best_device
 
 
 def checkpoint_path(name: str, settings: object, *data: Path) -> Path:

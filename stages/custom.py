@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from torch import Tensor
 
+from sigdoa.batches import Batch
 from sigdoa.errors import InputError
 from sigdoa.settings import Settings
 from stages import params
@@ -29,11 +28,9 @@ def load_method(name: str, experiment: Experiment) -> Method:
     if not callable(function):
         raise InputError(f"{key}.function: {entry.file} defines no {entry.function}")
 
-    def method(covariance: Tensor, snapshots: int) -> dict[str, NDArray[Any]]:
+    def method(covariance: Batch, snapshots: int) -> dict[str, Batch]:
         array = experiment.array
-        angles = np.asarray(
-            function(covariance.numpy(), snapshots, array.spacing, array.fov), float
-        )
+        angles = np.asarray(function(covariance, snapshots, array.spacing, array.fov), float)
         if angles.shape != (len(covariance), 2):
             raise InputError(f"{key}: must return [trials, 2] angles, not {list(angles.shape)}")
         return {"own": np.where(np.isfinite(angles), angles, np.nan)}
@@ -41,8 +38,8 @@ def load_method(name: str, experiment: Experiment) -> Method:
     return method
 
 
-def main(name: str, folder: str, estimates: str) -> None:
-    experiment = Experiment.read()
+def main(name: str, scenes: str, folder: str, estimates: str) -> None:
+    experiment = Experiment.load(scenes)
     experiment.run(name, load_method(name, experiment), "own", Path(folder), Path(estimates))
     describe(Path(folder), family="custom")
 

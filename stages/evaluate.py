@@ -1,37 +1,35 @@
 """Score one trained model under every readout that suits its label."""
 
 from pathlib import Path
-from typing import Any
 
-from numpy.typing import NDArray
-from torch import Tensor
-
-from sigdoa.hardware import best_device
-from sigdoa.networks.trained import TrainedModel
-from sigdoa.readouts import READOUTS, spectra_of
+from sigdoa.batches import Batch
+from sigdoa.learning.hardware import prepare_for_long_run
+from sigdoa.learning.networks.trained import TrainedModel
+from sigdoa.learning.prediction import predicted_labels
+from sigdoa.learning.readouts import READOUTS, spectra_of
 from stages import params
 from stages.experiment import Experiment, describe, write_spectrum
 
 
-def main(name: str, model_path: str, folder: str, estimates: str) -> None:
-    experiment, model = Experiment.read(), TrainedModel.load(Path(model_path))
+def main(name: str, scenes: str, model_path: str, folder: str, estimates: str) -> None:
+    experiment, model = Experiment.load(scenes), TrainedModel.load(Path(model_path))
     label = model.label
     suitable = {key: readout for key, readout in READOUTS.items() if readout.suits(label)}
 
-    def method(covariance: Tensor, snapshots: int) -> dict[str, NDArray[Any]]:
-        curves = model.curves(covariance.to(best_device()))
+    def method(covariance: Batch, snapshots: int) -> dict[str, Batch]:
+        curves = predicted_labels(model, covariance)
         return {
-            key: readout.angles(curves, label, model.array.fov).cpu().numpy()
-            for key, readout in suitable.items()
+            key: readout.angles(curves, label, model.array.fov) for key, readout in suitable.items()
         }
 
-    readouts = experiment.settings.readouts
+    readouts = params.load()["evaluate"]["readouts"]
     chosen = readouts.get(name) or readouts["default"]
     experiment.run(name, method, chosen, Path(folder), Path(estimates))
     describe(Path(folder), family="label", **model.training)
-    curve = model.curves(experiment.spectrum_covariance())
-    write_spectrum(Path(folder), model.grid, spectra_of(curve, label)[0])
+    curve = predicted_labels(model, experiment.spectrum_covariance())
+    write_spectrum(Path(folder), label.grid(model.array.fov).numpy(), spectra_of(curve, label)[0])
 
 
 if __name__ == "__main__":
+    prepare_for_long_run()
     params.run(main)

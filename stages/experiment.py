@@ -2,32 +2,29 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import h5py
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from rich.console import Console
 from rich.progress import track
-from torch import Tensor
 
+from sigdoa.batches import Batch
+from sigdoa.evaluation.scenes import Metric, Scene, Study
+from sigdoa.evaluation.scores import score, wilson
+from sigdoa.evaluation.trials import Trials
 from sigdoa.files import replacing
-from sigdoa.model.array import Array
-from sigdoa.scoring.scenes import Metric, Scene, Study
-from sigdoa.scoring.scores import score, wilson
-from sigdoa.scoring.trials import Trials
-from sigdoa.settings import Settings
+from sigdoa.settings import Array, Settings
 from stages import params
 
 ESTIMATES_FORMAT_VERSION = 1
 
 # From covariances [B, M, M] and their snapshots to angles [B, 2] by readout. The key COUNT,
 # if present, holds how many sources the method saw.
-Method = Callable[[Tensor, int], dict[str, NDArray[Any]]]
+Method = Callable[[Batch, int], dict[str, Batch]]
 COUNT = "count"
 
 
@@ -56,33 +53,56 @@ def scene_columns(scene: Scene) -> dict[str, str]:
     return {key: "" if value is None else repr(value) for key, value in scene.model_dump().items()}
 
 
-@dataclass(frozen=True)
-class Experiment:
+class Experiment(Settings):
+    """All that decides a method's scores, and nothing else.
+
+    `check` writes it to a file, on which the scoring stages depend in place of params.yaml. So a
+    change to how studies are grouped or drawn reruns none of them.
+    """
+
     array: Array
-    settings: Evaluate
+    trial_count: PositiveInt
+    seed: NonNegativeInt
+    miss_deg: PositiveFloat
+    spectrum: Scene
+    scenes: list[Scene]
 
     @classmethod
-    def read(cls) -> Self:
-        return cls(params.section(Array, "array"), params.section(Evaluate, "evaluate"))
+    def of(cls, array: Array, settings: Evaluate) -> Self:
+        """Every scene once, however many studies and headlines share it."""
+        named = [("spectrum", settings.spectrum)]
+        named += [(f"headlines.{name}", item.scene) for name, item in settings.headlines.items()]
+        for name, study in settings.studies.items():
+            key = f"studies.{name}"
+            named += [(key, params.parse(Scene, p, f"evaluate.{key}")) for p in study.points()]
+        scenes = []
+        for key, scene in named:
+            with params.blaming(f"evaluate.{key}"):
+                scenes.append(scene.on(array))
+        return cls(
+            array=array,
+            trial_count=settings.trials,
+            seed=settings.seed,
+            miss_deg=settings.miss_deg,
+            spectrum=scenes[0],
+            scenes=list(dict.fromkeys(scenes)),
+        )
+
+    @classmethod
+    def load(cls, path: str) -> Self:
+        return cls.model_validate_json(Path(path).read_bytes())
+
+    def save(self, path: str) -> None:
+        Path(path).write_bytes(self.model_dump_json(indent=1, exclude_defaults=True).encode())
 
     def trials(self, scene: Scene) -> Trials:
-        return Trials(self.array, scene.on(self.array), self.settings.trials, self.settings.seed)
+        return Trials(self.array, scene.on(self.array), self.trial_count, self.seed)
 
     def all_trials(self) -> list[Trials]:
-        """Every scene once, however many studies and headlines share it."""
-        scenes = [("spectrum", self.settings.spectrum)]
-        scenes += [(f"headlines.{k}", item.scene) for k, item in self.settings.headlines.items()]
-        for name, study in self.settings.studies.items():
-            key = f"studies.{name}"
-            scenes += [(key, params.parse(Scene, p, f"evaluate.{key}")) for p in study.points()]
-        distinct = {}
-        for key, scene in scenes:
-            with params.blaming(f"evaluate.{key}"):
-                distinct[scene.on(self.array)] = self.trials(scene)
-        return list(distinct.values())
+        return [self.trials(scene) for scene in self.scenes]
 
-    def spectrum_covariance(self) -> Tensor:
-        return next(self.trials(self.settings.spectrum).covariances())[:1]
+    def spectrum_covariance(self) -> Batch:
+        return next(self.trials(self.spectrum).covariances())[:1]
 
     def run(self, name: str, method: Method, chosen: str, folder: Path, estimates: Path) -> None:
         """Write folder/scores.csv, and every trial's truth and estimates."""
@@ -96,22 +116,20 @@ class Experiment:
                 found = {key: np.concatenate([c[key] for c in chunks]) for key in chunks[0]}
                 group = file.create_group(f"scene_{number:03}")
                 group.attrs["scene"] = trials.scene.model_dump_json()
-                for key, values in {"truth": trials.angles.numpy(), **found}.items():
+                for key, values in {"truth": trials.angles, **found}.items():
                     group.create_dataset(key, data=values, track_times=False)
                 rows += self._score(trials, found, chosen)
         write_table(pd.DataFrame(rows), folder / "scores.csv")
 
-    def _score(
-        self, trials: Trials, found: dict[str, NDArray[Any]], chosen: str
-    ) -> list[dict[str, Any]]:
+    def _score(self, trials: Trials, found: dict[str, Batch], chosen: str) -> list[dict[str, Any]]:
         counted = wilson("counted", found.pop(COUNT) == 2) if COUNT in found else {}
-        truth, middle = trials.angles.numpy(), sum(self.array.fov) / 2
+        truth, middle = trials.angles, sum(self.array.fov) / 2
         return [
             {
                 "readout": readout,
                 "chosen": readout == chosen,
                 **scene_columns(trials.scene),
-                **score(angles, truth, self.settings.miss_deg, middle),
+                **score(angles, truth, self.miss_deg, middle),
                 **counted,
             }
             for readout, angles in found.items()
@@ -123,6 +141,6 @@ def describe(folder: Path, **facts: Any) -> None:
     (folder / "method.json").write_text(json.dumps(facts, indent=2) + "\n", newline="\n")
 
 
-def write_spectrum(folder: Path, angles: Tensor, heights: Tensor) -> None:
-    table = pd.DataFrame({"angle": angles.cpu().numpy(), "height": heights.cpu().numpy()})
+def write_spectrum(folder: Path, angles: Batch, heights: Batch) -> None:
+    table = pd.DataFrame({"angle": angles, "height": heights})
     write_table(table, folder / "spectrum.csv")

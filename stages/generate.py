@@ -1,14 +1,14 @@
-"""Write the training dataset."""
+"""Write the paper's training dataset."""
 
 from pathlib import Path
 
-from sigdoa.model.array import Array
-from sigdoa.training.dataset import Design, write_dataset
+from sigdoa.learning.designs import Design
+from sigdoa.settings import Array
 from stages import params
 
 
 def main(dataset: str) -> None:
-    write_dataset(Path(dataset), params.section(Array, "array"), params.section(Design, "generate"))
+    params.section(Design, "generate").write(Path(dataset), params.section(Array, "array"))
 
 
 if __name__ == "__main__":

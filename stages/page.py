@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from sigdoa.scoring.results import Results
-from sigdoa.scoring.standings import excess_over_best, standings
+from sigdoa.evaluation.results import Results
+from sigdoa.evaluation.standings import excess_over_best, standings
 from stages.experiment import Experiment
 
 _CAPTIONS = {
@@ -38,7 +38,7 @@ def render_page(
     figures: list[str],
     note: str | None,
 ) -> str:
-    array, trials = experiment.array, experiment.settings.trials
+    array, trials = experiment.array, experiment.trial_count
     labels = results.named("label")
     recipes = pd.DataFrame([{"model": name, **facts[name]} for name in labels])
     reproduced = (claims["verdict"] == "reproduced").sum()

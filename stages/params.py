@@ -11,7 +11,6 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from sigdoa.errors import InputError
-from sigdoa.hardware import prepare_for_long_run
 
 T = TypeVar("T")
 
@@ -54,7 +53,6 @@ def blaming(key: str) -> Iterator[None]:
 
 def run(stage: Callable[..., None]) -> None:
     """Call a stage with the command line's arguments. A mistake is one line and exit status 1."""
-    prepare_for_long_run()
     try:
         stage(*sys.argv[1:])
     except InputError as error:

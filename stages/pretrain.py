@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from sigdoa.networks.sector_net import ARCHITECTURE
-from sigdoa.networks.weights import save_weights
-from sigdoa.training.pretraining import Pretrain, pretrain
+from sigdoa.estimators.auto.network import ARCHITECTURE
+from sigdoa.learning.hardware import prepare_for_long_run
+from sigdoa.learning.pretraining import Pretrain, pretrain
+from sigdoa.weight_files import save_weights
 from stages import params
 from stages.checkpoints import checkpoint_path
 from stages.curves import write_curve
@@ -13,9 +14,11 @@ from stages.curves import write_curve
 def main(weights_path: str, curve_path: str) -> None:
     settings = params.section(Pretrain, "pretrain")
     network, curve = pretrain(settings, checkpoint_path("auto", settings))
-    save_weights(Path(weights_path), network, ARCHITECTURE, training=settings.model_dump())
+    weights = network.cpu().state_dict()
+    save_weights(Path(weights_path), weights, ARCHITECTURE, training=settings.model_dump())
     write_curve(curve, Path(curve_path))
 
 
 if __name__ == "__main__":
+    prepare_for_long_run()
     params.run(main)

@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sigdoa.labels import Sigmoid
+from sigdoa.evaluation.claims import judge_claims
+from sigdoa.evaluation.results import PAPER_METHODS, Results, at_scene
+from sigdoa.evaluation.scenes import Study
+from sigdoa.learning.labels import Sigmoid
 from sigdoa.plots.paper import label_figure, spectra_figure
 from sigdoa.plots.studies import study_figure
 from sigdoa.plots.style import line_styles, save
-from sigdoa.scoring.claims import judge_claims
-from sigdoa.scoring.results import PAPER_METHODS, Results, at_scene
-from sigdoa.scoring.scenes import Study
-from sigdoa.settings import Settings
+from sigdoa.settings import Array, Settings
 from stages import params
-from stages.experiment import Experiment, write_table
+from stages.experiment import Evaluate, Experiment, write_table
 from stages.page import render_page
 
 METHOD_SECTIONS = ("labels", "baselines", "custom")
@@ -44,13 +44,13 @@ def read_results(experiment: Experiment, folder: Path) -> tuple[Results, dict[st
     return results, facts
 
 
-def headline_table(experiment: Experiment, results: Results) -> pd.DataFrame:
+def headline_table(settings: Evaluate, results: Results) -> pd.DataFrame:
     """A row per method and readout, and a column per headline."""
     columns = {
         name: at_scene(results.scores, headline.scene.on(results.array)).set_index(
             ["method", "readout", "chosen"]
         )[headline.metric]
-        for name, headline in experiment.settings.headlines.items()
+        for name, headline in settings.headlines.items()
     }
     return pd.concat(columns, axis=1, sort=False).reset_index()
 
@@ -62,38 +62,39 @@ def figure_rows(results: Results, study: Study) -> list[tuple[str, list[str]]]:
 
 
 def paper_figures(
-    experiment: Experiment, results: Results, tables: dict[str, pd.DataFrame]
+    experiment: Experiment, settings: Evaluate, results: Results, tables: dict[str, pd.DataFrame]
 ) -> dict[str, Figure]:
     styles, figures = line_styles(list(results.families)), {}
     if entry := params.load()["labels"].get("sigmoid"):
         label = Sigmoid(kind="sigmoid", w=entry["w"], grid_step=entry["grid_step"])
         figures["figure1"] = label_figure(label, styles["sigmoid"])
-    trials = experiment.trials(experiment.settings.spectrum)
+    trials = experiment.trials(experiment.spectrum)
     figures["figure2"] = spectra_figure(results.spectra, tuple(trials.angles[0].tolist()), styles)
     methods = [name for name in PAPER_METHODS if name in styles] + results.named("custom")
     for name, key in PAPER_STUDIES.items():
-        if study := experiment.settings.studies.get(key):
+        if study := settings.studies.get(key):
             figures[name] = study_figure(tables[key], study, [(study.plot[0], methods)], styles)
     return figures
 
 
 def main(reports: str) -> None:
-    folder, experiment = Path(reports), Experiment.read()
-    note, studies = params.section(Report, "report").note, experiment.settings.studies
+    folder, settings = Path(reports), params.section(Evaluate, "evaluate")
+    experiment = Experiment.of(params.section(Array, "array"), settings)
+    note, studies = params.section(Report, "report").note, settings.studies
     results, facts = read_results(experiment, folder)
 
     tables = {name: results.study(study) for name, study in studies.items()}
     for name, table in tables.items():
         write_table(table, folder / "studies" / f"{name}.csv")
-    claims = judge_claims(results, experiment.settings.spectrum)
+    claims = judge_claims(results, settings.spectrum)
     write_table(claims, folder / "claims.csv")
-    headlines = headline_table(experiment, results)
+    headlines = headline_table(settings, results)
     write_table(headlines, folder / "readouts.csv")
     chosen = headlines[headlines["chosen"]].drop(columns=["readout", "chosen"]).set_index("method")
     metrics = json.dumps(chosen.round(4).to_dict("index"), indent=2, allow_nan=False)
     (folder / "metrics.json").write_text(metrics + "\n", newline="\n")
 
-    printed = paper_figures(experiment, results, tables)
+    printed = paper_figures(experiment, settings, results, tables)
     figures = printed | {
         name: study_figure(
             tables[name], study, figure_rows(results, study), line_styles(list(results.families))

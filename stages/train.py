@@ -7,12 +7,12 @@ from typing import Any, Literal
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from sigdoa.errors import InputError
-from sigdoa.labels import LABELS, Label
+from sigdoa.learning.dataset import Dataset
+from sigdoa.learning.hardware import prepare_for_long_run
+from sigdoa.learning.labels import LABELS, Label
+from sigdoa.learning.training.recipes import RECIPES, Precision, Recipe
+from sigdoa.learning.training.variants import train_variant
 from sigdoa.settings import Settings
-from sigdoa.training.dataset import Dataset
-from sigdoa.training.feeds import OffGrid
-from sigdoa.training.recipes import RECIPES, Precision, Recipe
-from sigdoa.training.variants import train_variant
 from stages import params
 from stages.checkpoints import checkpoint_path
 from stages.curves import write_curve
@@ -33,32 +33,29 @@ class Train(Settings):
         return dataclasses.replace(RECIPES[self.recipe], **overrides)
 
 
-def read_variant(name: str) -> tuple[Label, OffGrid | None]:
+def read_label(name: str) -> Label:
     key = f"labels.{name}"
     entry = params.parse(dict[str, Any], params.load()["labels"][name], key)
     if str(entry.get("kind")) not in LABELS:
         raise InputError(f"{key}.kind: must be one of {', '.join(LABELS)}")
-    off_grid = entry.pop("off_grid", None)
-    label = params.parse(LABELS[entry["kind"]], entry, key)
-    return label, None if off_grid is None else params.parse(OffGrid, off_grid, f"{key}.off_grid")
+    entry.pop("off_grid", None)
+    return params.parse(LABELS[entry["kind"]], entry, key)
 
 
-def main(name: str, dataset: str, model_path: str, curve_path: str) -> None:
-    settings = params.section(Train, "train")
-    label, off_grid = read_variant(name)
-    checkpoint = checkpoint_path(name, (settings, label, off_grid), Path(dataset))
+def main(
+    name: str, on_grid_path: str, off_grid_path: str, model_path: str, curve_path: str
+) -> None:
+    settings, label = params.section(Train, "train"), read_label(name)
+    off_grid = params.load()["labels"][name].get("off_grid") is not None
+    dataset = Dataset(Path(off_grid_path if off_grid else on_grid_path))
+    checkpoint = checkpoint_path(name, (settings, label), dataset.path)
     model, curve = train_variant(
-        name,
-        label,
-        off_grid,
-        Dataset(Path(dataset)),
-        settings.resolved(),
-        settings.seed,
-        checkpoint,
+        name, label, off_grid, dataset, settings.resolved(), settings.seed, checkpoint
     )
     model.save(Path(model_path))
     write_curve(curve, Path(curve_path))
 
 
 if __name__ == "__main__":
+    prepare_for_long_run()
     params.run(main)

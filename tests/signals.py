@@ -43,3 +43,40 @@ def audio(rng, angle, frequency=4000.0, sensors=8, pitch=0.04, rate=48000, secon
 
 def rms(values):
     return float(np.sqrt(np.mean(np.square(values))))
+
+
+def circle(sensors, radius):
+    turns = 2 * np.pi * np.arange(sensors) / sensors
+    return radius * np.column_stack([np.cos(turns), np.sin(turns)])
+
+
+ARRAYS = {  # wavelengths
+    "uniform": 0.5 * np.arange(6),
+    "nested": 0.5 * np.array([0, 1, 2, 3, 7, 11]),
+    "coprime": 0.5 * np.array([0, 2, 3, 4, 6, 9]),
+    "irregular": np.array([0, 0.41, 1.13, 1.5, 2.37, 2.9]),
+    "circle": circle(7, 0.5),
+    "plane": 0.5 * np.indices((3, 4)).reshape(2, -1).T,
+    "cloud": np.random.default_rng(0).uniform(-0.6, 0.6, (9, 3)),
+}
+
+
+def toward(azimuth, elevation):
+    around, up = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
+    return np.stack([np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)], -1)
+
+
+def steering(positions, angles, elevation=0):
+    """[..., M, K]."""
+    if np.ndim(positions) == 1:
+        return np.exp(-2j * np.pi * positions[:, None] * np.sin(np.radians(angles))[..., None, :])
+    return np.exp(2j * np.pi * positions @ toward(angles, elevation)[..., : positions.shape[1]].mT)
+
+
+def exact_on(positions, angles, elevation=0, snr_db=10.0):
+    a = steering(positions, angles, elevation) * 10 ** (np.asarray(snr_db) / 20)
+    return a @ a.conj().mT + np.eye(len(positions))
+
+
+def turned(degrees):
+    return (np.asarray(degrees) + 180) % 360 - 180

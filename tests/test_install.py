@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -12,7 +13,7 @@ PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_command_works_without_dvc(request, tmp_path, source):
+def test_installed_command_works_without_dvc_or_pytorch(request, tmp_path, source):
     def run(*command, **options):
         return subprocess.run(
             command, check=True, stdout=subprocess.PIPE, **{"cwd": tmp_path, **options}
@@ -31,8 +32,8 @@ def test_installed_command_works_without_dvc(request, tmp_path, source):
         target = f"git+{project.as_uri()}"
     run(*PIP, "install", "--no-deps", "--no-build-isolation", "--target", site, target)
     shutil.rmtree(project)
-    for hidden in ("dvc", "stages", "ruamel", "doa_py"):
-        (site / f"{hidden}.py").write_text("raise ImportError")
+    for hidden in ("dvc", "stages", "ruamel", "doa_py", "pandas", "torch"):
+        (site / f"{hidden}.py").write_text(f"raise ModuleNotFoundError(name={hidden!r})")
     environment = {**os.environ, "PYTHONPATH": str(site)}
 
     where = run(sys.executable, "-c", "import sigdoa; print(sigdoa.__file__)", env=environment)
@@ -45,3 +46,22 @@ def test_installed_command_works_without_dvc(request, tmp_path, source):
     assert [s["angle_deg"] for s in json.loads(found)["sources"]] == pytest.approx(
         [5, 5.5], abs=0.1
     )
+    arguments = ["estimate", "x.npy", "--spacing", "0.5", "--method", "x.npy"]
+    refusal = subprocess.run(
+        [site / "bin/sigdoa", *arguments],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert (
+        refusal.stderr == "error: a trained model needs PyTorch: pip install 'sigdoa[learning]'\n"
+    )
+
+
+def test_installing_brings_no_pytorch(request):
+    project = tomllib.loads((request.config.rootpath / "pyproject.toml").read_text("utf-8"))[
+        "project"
+    ]
+    assert not any("torch" in name for name in project["dependencies"])
+    assert any("torch" in name for name in project["optional-dependencies"]["learning"])

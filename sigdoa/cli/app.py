@@ -1,44 +1,70 @@
 """The commands and their options. Each imports its work when called, so --help is instant."""
 
+import signal
 import sys
+import threading
+from json import dumps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from sigdoa.errors import InputError
 
+if TYPE_CHECKING:
+    from sigdoa.recordings.options import Options
+
 app = typer.Typer(
-    help="Directions of closely spaced sources from a uniform linear array.",
+    help="Directions of sources from the recordings of a sensor array.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
 Files = Annotated[
-    list[Path],
+    list[str],
     Argument(
-        help=".npy, .npz, .mat, HDF5, SigMF, WAV, FLAC or CSV; or one file per sensor, in order, "
-        "of any of those or of raw complex64."
+        help=".npy, .npz, .mat, HDF5, SigMF, WAV, FLAC, CSV or raw samples; "
+        "or one file per sensor, in order."
     ),
 ]
-Spacing = Annotated[float | None, Option(help="Sensor spacing in wavelengths.")]
-Pitch = Annotated[float | None, Option(help="Sensor spacing in metres.")]
+Spacing = Annotated[float | None, Option(help="A uniform line's spacing in wavelengths.")]
+Pitch = Annotated[float | None, Option(help="A uniform line's spacing in metres.")]
+Array = Annotated[
+    Path | None, Option(help="A CSV with each sensor's x, y and perhaps z in metres.")
+]
+Circle = Annotated[float | None, Option(help="A ring's radius in metres; channel 1 is on +x.")]
 Frequency = Annotated[float | None, Option(help="Carrier, or the tone in real samples, in Hz.")]
 Speed = Annotated[float | None, Option(help="In m/s. Default: sound for audio, otherwise light.")]
-Variable = Annotated[str | None, Option(help="The array to read, if the file holds several.")]
+Variable = Annotated[str | None, Option(help="The array or recording, if the file holds several.")]
 Snapshots = Annotated[int | None, Option(min=1, help="For a covariance: the snapshots behind it.")]
 SensorsIn = Annotated[
-    Literal["rows", "columns"] | None, Option(help="Which way a small matrix holds its sensors.")
+    Literal["rows", "columns"] | None, Option(help="Which of the last two axes holds the sensors.")
 ]
 Columns = Annotated[
     Literal["interleaved", "blocks", "real"] | None,
     Option(help="How a CSV's real columns pair into complex numbers."),
 ]
+Format = Annotated[str | None, Option(help="Of raw samples: cu8, ci16_le, cf32_le, rf32_le, ...")]
+Interleaved = Annotated[int | None, Option(min=1, help="The channels in one raw file.")]
+Iq = Annotated[bool, Option("--iq", help="Real channels come in pairs, I then Q.")]
 Rate = Annotated[float | None, Option(help="Samples per second, if the file does not say.")]
+Channels = Annotated[str | None, Option(help="The sensors' channels in order, as in 3-6,1.")]
+Start = Annotated[str | None, Option(help="The first sample to use, or seconds as in 1.5s.")]
+Stop = Annotated[str | None, Option(help="The sample to stop before, or seconds.")]
+Band = Annotated[
+    tuple[float, float] | None, Option(metavar="LOW HIGH", help="The frequencies to use, in Hz.")
+]
 KeepDc = Annotated[bool, Option("--keep-dc", help="Keep the mean, for a source at 0 Hz.")]
 Mirror = Annotated[bool, Option("--mirror", help="Positive angles lean toward the last sensor.")]
+
+
+def _options(arguments: dict[str, Any]) -> "Options":
+    """From those of a command's arguments that `Options` has."""
+    from sigdoa.recordings.options import Options
+
+    return Options(**{k: v for k, v in arguments.items() if k in Options.__dataclass_fields__})
 
 
 @app.command()
@@ -46,12 +72,15 @@ def estimate(
     files: Files,
     spacing: Spacing = None,
     pitch: Pitch = None,
+    array: Array = None,
+    circle: Circle = None,
     frequency: Frequency = None,
     speed: Speed = None,
     sources: Annotated[int | None, Option(min=1, help="How many. Default: count them.")] = None,
     fov: Annotated[
         tuple[float, float] | None, Option(metavar="LOW HIGH", help="Field of view in degrees.")
     ] = None,
+    elevation: Annotated[float | None, Option(help="In degrees. Default: estimate it.")] = None,
     method: Annotated[
         str, Option(help="auto, bartlett, mvdr, music, root_music, esprit, ml or a model's file.")
     ] = "auto",
@@ -64,38 +93,50 @@ def estimate(
     snapshots: Snapshots = None,
     sensors_in: SensorsIn = None,
     columns: Columns = None,
+    format: Format = None,
+    interleaved: Interleaved = None,
+    iq: Iq = False,
     rate: Rate = None,
+    channels: Channels = None,
+    start: Start = None,
+    stop: Stop = None,
+    band: Band = None,
     keep_dc: KeepDc = False,
     window: Annotated[
-        int | None, Option(min=1, help="Give bearings over time, one set per this many samples.")
+        str | None, Option(help="Give bearings over time, for each so many samples, or as in 0.5s.")
     ] = None,
     csv: Annotated[Path | None, Option(help="Write --window's table here, not to stdout.")] = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     plot: Annotated[Path | None, Option(help="Draw to this .png, .pdf or .svg file.")] = None,
 ) -> None:
     """Print the directions of the sources in a recording."""
-    from sigdoa.cli import estimating, output
-    from sigdoa.recordings.geometry import Geometry
-    from sigdoa.recordings.opening import Reading
+    options = _options(locals())
+    from sigdoa.cli import text
+    from sigdoa.locating import Outputs, run
 
-    if csv and not window:
-        raise InputError("--csv goes with --window")
-    output.require_writable([*files, calibration], csv=csv, plot=plot)
-    reading = Reading(variable, sensors_in, columns, rate, snapshots)
-    geometry = Geometry(spacing, pitch, frequency, speed)
-    search = estimating.Search(method, sources, fov, equal_power, mirror, calibration)
-    estimating.run(
-        files, reading, keep_dc, geometry, search, window, output.Wanted(json, csv, plot)
-    )
+    stream = None if json or csv else sys.stdout
+    # Rows that scroll past on the terminal show the progress themselves, and would break a bar.
+    with text.progress_bar(bool(window) and not (stream and stream.isatty())) as progress:
+        location = run(files, options, Outputs(csv, plot, stream, json, progress))
+    if json:
+        print(dumps(location.as_json(), allow_nan=False))
+    elif window:
+        print(location.setting, location.convention, sep="\n", file=sys.stderr)
+    else:
+        print(text.describe(location))
+    text.print_warnings(location.warnings)
 
 
 @app.command()
 def calibrate(
     files: Files,
-    angle: Annotated[float, Option(min=-90, max=90, help="Of the one source, in degrees.")],
+    angle: Annotated[float, Option(help="Of the one source, or its azimuth, in degrees.")],
+    elevation: Annotated[float | None, Option(help="Of the source. Default: 0.")] = None,
     output: Annotated[Path, Option("--output", "-o")] = Path("calibration.json"),
     spacing: Spacing = None,
     pitch: Pitch = None,
+    array: Array = None,
+    circle: Circle = None,
     frequency: Frequency = None,
     speed: Speed = None,
     mirror: Mirror = False,
@@ -103,37 +144,52 @@ def calibrate(
     snapshots: Snapshots = None,
     sensors_in: SensorsIn = None,
     columns: Columns = None,
+    format: Format = None,
+    interleaved: Interleaved = None,
+    iq: Iq = False,
     rate: Rate = None,
+    channels: Channels = None,
+    start: Start = None,
+    stop: Stop = None,
+    band: Band = None,
     keep_dc: KeepDc = False,
 ) -> None:
     """Measure each channel's gain and phase from one source at a known angle."""
-    from sigdoa.cli import calibrating
-    from sigdoa.recordings.geometry import Geometry
-    from sigdoa.recordings.opening import Reading
+    options = _options(locals())
+    from sigdoa import calibrating
+    from sigdoa.cli import text
 
-    calibrating.run(
-        files,
-        Reading(variable, sensors_in, columns, rate, snapshots),
-        keep_dc,
-        Geometry(spacing, pitch, frequency, speed),
-        -angle if mirror else angle,
-        output,
-    )
+    calibration, setting, warnings = calibrating.calibrate(files, options, angle, output)
+    print(setting)
+    for channel, (gain, phase) in enumerate(
+        zip(calibration.gain_db, calibration.phase_deg, strict=True), 1
+    ):
+        print(f"channel {channel}: {gain:+.2f} dB, {phase:+.1f}°")
+    print(f"Wrote {output}; apply it with --calibration.")
+    text.print_warnings(warnings)
 
 
 @app.command()
 def simulate(
     output: Annotated[Path, Argument(help="The .npy file to write.")],
     angle: Annotated[
-        list[float] | None, Option(min=-90, max=90, help="In degrees; repeat it. Default: 10, 12.")
+        list[float] | None, Option(help="Or azimuth, in degrees; repeat it. Default: 10, 12.")
+    ] = None,
+    elevation: Annotated[
+        list[float] | None, Option(help="In degrees; one for all sources or one each. Default: 0.")
     ] = None,
     snr: Annotated[
         list[float] | None,
         Option(min=-100, max=100, help="In dB; one for all sources or one each. Default: 10."),
     ] = None,
-    sensors: int = 16,
+    sensors: Annotated[int | None, Option(help="Default: 16, or those of --array.")] = None,
     snapshots: Annotated[int, Option(min=1)] = 1000,
-    spacing: Annotated[float, Option(help="In wavelengths.")] = 0.5,
+    spacing: Annotated[float | None, Option(help="In wavelengths. Default: 0.5.")] = None,
+    pitch: Pitch = None,
+    array: Array = None,
+    circle: Circle = None,
+    frequency: Annotated[float | None, Option(help="The carrier in Hz.")] = None,
+    speed: Speed = None,
     correlation: Annotated[float, Option(min=0, max=1, help="Between the sources.")] = 0.0,
     gain_error: Annotated[float, Option(min=0, max=20, help="Of the sensors, in dB rms.")] = 0.0,
     phase_error: Annotated[float, Option(min=0, max=180, help="In degrees rms.")] = 0.0,
@@ -141,18 +197,24 @@ def simulate(
     seed: Annotated[int, Option(min=0, help="Fixes the signals and the noise.")] = 0,
 ) -> None:
     """Write a simulated recording."""
-    from sigdoa.cli import simulating
+    if (spacing, pitch, array, circle) == (None,) * 4:
+        spacing = 0.5
+    options = _options({**locals(), "elevation": None})
+    from sigdoa import simulating
 
-    exact = simulating.scene_covariance(
-        angle or [10.0, 12.0], snr or [10.0], sensors, spacing, correlation,
-        (gain_error, phase_error), array_seed,
-    )  # fmt: skip
-    simulating.run(output, exact, snapshots, seed)
+    errors = (gain_error, phase_error, array_seed)
+    scene = simulating.Scene(angle or [10.0, 12.0], elevation, snr or [10.0], correlation, *errors)
+    print(
+        f"Wrote {output}: {simulating.simulate(output, scene, options, sensors, snapshots, seed)}."
+    )
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Every failure that a user can cause is one line on stderr."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if threading.current_thread() is threading.main_thread():
+        # Leaving by an exception removes any half-written file on the way.
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         return int(app(arguments or ["--help"], "sigdoa", standalone_mode=False) or 0)
     except typer.TyperException as error:

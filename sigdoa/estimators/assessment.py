@@ -1,35 +1,47 @@
-"""The quality of directions that came from a classical method or a trained HMC-ViT."""
+"""The quality of directions that came from a classical method or a trained model."""
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from sigdoa.estimators.problem import Problem, Quality, merged
-from sigdoa.model.bounds import variances
-from sigdoa.model.concentrated import Concentrated
-from sigdoa.model.covariance import diagonal
-from sigdoa.model.goodness import misfit
+from sigdoa.batches import Batch, Rows, by_count, pick
+from sigdoa.estimators.auto.search import auto
+from sigdoa.estimators.problem import Problem, Sources
+
+_FURTHEST = 0.25  # beamwidths that a trusted direction can be from the likelihood's
 
 
-def assess(problem: Problem, omega: Tensor) -> Quality:
-    """Each deviation combines the bound with the distance to the likelihood's nearest peak.
+def assess(problem: Problem, directions: Batch) -> Sources:
+    """Each direction is as uncertain as `auto`'s for the same count, plus its distance from that.
 
-    `omega` is [B, K], with NaN after the sources that were found.
+    `directions` is [B, K, C], with NaN after those that were found.
     """
-    counts, answers = (~omega.isnan()).sum(-1), []
-    for sources in counts.unique().tolist():
-        rows = counts == sources
-        quality = _quality(problem.covariance[rows], omega[rows, :sources], problem.snapshots)
-        answers.append((rows, omega[rows], quality))
-    return merged(problem, answers)[1]
+    geometry = problem.geometry
+
+    def of_count(rows: Rows, count: int) -> Sources:
+        own = directions[rows, :count]
+        reference = auto(problem.select(rows), count, start=own)
+        order = _matched(geometry.distance(own[:, :, None], reference.directions[:, None]))
+        offset = geometry.offset(own, pick(reference.directions, order))
+        along = geometry.tangents(own).swapaxes(-1, -2) @ offset[..., np.newaxis]
+        covariance = pick(reference.covariance, order) + along * along.swapaxes(-1, -2)
+        near = (offset**2).sum(-1) < (_FURTHEST * geometry.beamwidth) ** 2
+        fits = reference.fits & near.all(-1)
+        return Sources(own, covariance, pick(reference.power, order), reference.noise, fits)
+
+    counts = (~np.isnan(directions[..., 0])).sum(-1)
+    found = Sources(*by_count(counts, of_count))
+    missing = ((0, 0), (0, directions.shape[1] - found.power.shape[1]))
+    covariance = np.pad(found.covariance, (*missing, (0, 0), (0, 0)), constant_values=np.nan)
+    power = np.pad(found.power, missing, constant_values=np.nan)
+    return Sources(directions, covariance, power, found.noise, found.fits)
 
 
-def _quality(covariance: Tensor, omega: Tensor, snapshots: int) -> Quality:
-    fit = Concentrated.at(covariance, omega)
-    information = snapshots * fit.information()
-    distance = torch.linalg.solve_ex(information, snapshots * fit.score())[0]
-    deviation = (variances(information) + distance.nan_to_num() ** 2).sqrt()
-    # Methods less efficient than maximum likelihood leave a residual even on a perfect array.
-    limit = 0.1 / covariance.shape[-1]
-    stepped = omega + distance.nan_to_num(0, 0, 0).clamp(-limit, limit)
-    _, unexplained = misfit(Concentrated.at(covariance, stepped).residual(), snapshots)
-    return Quality(deviation, diagonal(fit.source_covariance()), fit.noise[:, 0], ~unexplained)
+def _matched(distances: Batch) -> Batch:
+    """For each row of [B, K, K], its own column. The nearest pairs are matched first."""
+    batch, count, _ = distances.shape
+    distances, rows = np.nan_to_num(distances, nan=1e9), np.arange(batch)
+    order = np.zeros((batch, count), np.intp)
+    for _ in range(count):
+        row, column = np.divmod(distances.reshape(batch, -1).argmin(-1), count)
+        order[rows, row] = column
+        distances[rows, row] = distances[rows, :, column] = np.inf
+    return order

@@ -1,75 +1,79 @@
-"""Damped Fisher scoring of a batch, in which each row stops when it has converged."""
+"""Damped Fisher scoring of a batch from several starts. Each row stops when it has converged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
+
+from sigdoa.batches import Batch
+from sigdoa.model.geometry import Geometry
+from sigdoa.model.linalg import solve
+
+REACH = 1 / 3  # the furthest that one step moves a direction, in beamwidths
+
+_ITERATIONS = 30
+_RETREAT = 0.3
+_SAME_START = 0.02  # beamwidths
 
 
 class Proposal(NamedTuple):
-    cost: Tensor  # [B], in nats
-    step: Tensor  # [B, P]
-    gain: Tensor  # [B], the fall in cost that the step promises
-
-
-def reach(sensors: int) -> float:
-    """The furthest that one step moves an omega: a third of a beam."""
-    return 2 / sensors
+    cost: Batch  # [B], in nats
+    step: Batch  # [B, P]
+    gain: Batch  # [B], the fall in cost that the step promises
 
 
 def propose(
-    cost: Tensor, score: Tensor, information: Tensor, sources: int, sensors: int
+    cost: Batch, score: Batch, information: Batch, geometry: Geometry, sources: int
 ) -> Proposal:
-    """The parameters begin with the omega of each source."""
-    step = torch.linalg.solve_ex(information, score)[0].nan_to_num(0, 0, 0)
-    gain = torch.linalg.vecdot(step, score) / 2
-    if sources:
-        step /= (step[:, :sources].abs().amax(-1, True) / reach(sensors)).clamp(min=1)
-    return Proposal(cost, step, gain)
-
-
-def cheapest(cost: Tensor, starts: int) -> Tensor:
-    """Of a batch that was repeated for each start, the row with each one's lowest cost."""
-    rows = torch.arange(len(cost) // starts, device=cost.device)
-    return cost.nan_to_num(torch.inf).view(starts, -1).argmin(0) * len(rows) + rows
+    """The step F⁻¹ g. The parameters begin with each source's direction."""
+    step = solve(information, score[..., np.newaxis])[..., 0]
+    step[~np.isfinite(step)] = 0
+    gain = np.vecdot(step, score) / 2
+    furthest = np.abs(step[:, : sources * geometry.dimensions]).max(-1, keepdims=True, initial=0)
+    return Proposal(cost, step / np.maximum(furthest / (REACH * geometry.beamwidth), 1), gain)
 
 
 def descend(
-    evaluate: Callable[..., Proposal],
-    move: Callable[[Tensor, Tensor], Tensor],
-    start: Tensor,
-    data: tuple[Tensor, ...],
+    evaluate: Callable[[Batch, Batch], Proposal],
+    move: Callable[[Batch, Batch], Batch],
+    start: Batch,
     tolerance: float,
-    iterations: int,
-) -> Tensor:
-    """Minimise `evaluate(theta, *data).cost`, where `data` has one row per row of theta.
+) -> tuple[Batch, Batch, Batch]:
+    """Minimise `evaluate(parameters, rows).cost`. Returns the parameters, cost and next step.
 
-    A step that promises less than `tolerance` is the last, and is taken unchecked.
+    A step that promises less than `tolerance` is left to the caller, who may take it unchecked.
     """
-    theta, result = start, start.clone()
-    rows = torch.arange(len(start), device=start.device)
-    cost, step, gain = evaluate(theta, *data)
-    for _ in range(iterations):
-        trial = move(theta, step)
-        going = gain > tolerance
-        if not going.all():
-            result[rows] = trial
-            if not going.any():
-                return result
-            kept = going.nonzero()[:, 0]
-            rows, theta, trial, cost, step, gain, *rest = (
-                tensor[kept] for tensor in (rows, theta, trial, cost, step, gain, *data)
-            )
-            data = tuple(rest)
-        new = evaluate(trial, *data)
-        better = new.cost < cost
-        if better.all():
-            theta, (cost, step, gain) = trial, new
-            continue
-        theta = torch.where(better.unsqueeze(-1), trial, theta)
-        cost = torch.where(better, new.cost, cost)
-        step = torch.where(better.unsqueeze(-1), new.step, step * 0.3)
-        gain = torch.where(better, new.gain, gain * 0.3)
-    result[rows] = theta
-    return result
+    parameters, rows = start.copy(), np.arange(len(start))
+    cost, step, gain = evaluate(parameters, rows)
+    for _ in range(_ITERATIONS):
+        rows = rows[gain[rows] > tolerance]
+        if not len(rows):
+            break
+        trial = move(parameters[rows], step[rows])
+        new = evaluate(trial, rows)
+        better = new.cost < cost[rows]
+        step[rows] *= _RETREAT
+        gain[rows] = np.minimum(gain[rows], 30) * _RETREAT
+        moved = rows[better]
+        parameters[moved], cost[moved] = trial[better], new.cost[better]
+        step[moved], gain[moved] = new.step[better], new.gain[better]
+    return parameters, cost, step
+
+
+def distinct_starts(geometry: Geometry, starts: Sequence[Batch]) -> tuple[Batch, Batch]:
+    """The starts [B, K, C] that are neither NaN nor like an earlier one, and the row of each."""
+    kept = []
+    for number, start in enumerate(starts):
+        usable = ~np.isnan(start).any((1, 2))
+        for earlier in starts[:number]:
+            apart = geometry.distance(start[:, :, np.newaxis], earlier[:, np.newaxis])
+            nearest = np.maximum(apart.min(1, initial=np.inf), apart.min(2, initial=np.inf))
+            usable &= ~(nearest.max(-1, initial=0) < _SAME_START * geometry.beamwidth)
+        kept.append(np.flatnonzero(usable))
+    return np.concatenate([s[rows] for s, rows in zip(starts, kept, strict=True)]), np.hstack(kept)
+
+
+def cheapest(cost: Batch, rows: Batch) -> Batch:
+    """Among the starts of each row, the index of the one with the lowest cost."""
+    order = np.lexsort((cost, rows))  # NaN goes last
+    return order[np.flatnonzero(np.diff(rows[order], prepend=-1))]

@@ -2,35 +2,35 @@
 
 import math
 import numbers
+import sys
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from sigdoa.batches import Batch
 from sigdoa.errors import InputError
 from sigdoa.estimators.problem import Problem
-from sigdoa.model.array import MAX_SENSORS, MIN_SENSORS
-from sigdoa.model.band import Band
-from sigdoa.model.covariance import diagonal
+from sigdoa.model.geometry import Geometry
+from sigdoa.model.layout import require_sensors
+from sigdoa.model.linalg import adjoint, diagonal
 
 _HERMITIAN_TOLERANCE = 1e-4  # of the mean diagonal; enough for a matrix printed with five digits
 _NEGATIVE_TOLERANCE = 1e-3
 _DYNAMIC_RANGE = 1e-8
 
 
-def as_tensor(values: Any, name: str) -> Tensor:
+def as_array(values: Any, name: str) -> Batch:
     """Share the caller's memory where possible. Nothing downstream writes to it."""
-    if isinstance(values, Tensor):
-        return values.detach()
-    array = np.asarray(values)
+    torch = sys.modules.get("torch")  # whoever holds a tensor has imported it
+    if torch and isinstance(values, torch.Tensor):
+        values = (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} must be an array, but its rows differ in length") from None
     if array.dtype.kind not in "iufc":
         raise InputError(f"{name} must be an array of numbers, not of {array.dtype}")
-    if array.dtype.char in "gG":  # long doubles, which PyTorch lacks
-        array = array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
-    if not array.dtype.isnative or not array.flags.writeable or min(array.strides, default=0) < 0:
-        array = array.astype(array.dtype.newbyteorder("="))
-    return torch.from_numpy(array)
+    return array
 
 
 def whole_number(value: Any, name: str, low: int, high: float = math.inf) -> int:
@@ -43,18 +43,19 @@ def whole_number(value: Any, name: str, low: int, high: float = math.inf) -> int
     return number
 
 
+def real_number(value: Any, name: str) -> float:
+    if not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
 def positive_number(value: Any, name: str) -> float:
     if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
         raise InputError(f"{name} must be a positive number, not {value!r}")
     return float(value)
 
 
-def require_sensors(sensors: int) -> None:
-    if not MIN_SENSORS <= sensors <= MAX_SENSORS:
-        raise InputError(f"sigdoa takes {MIN_SENSORS} to {MAX_SENSORS} sensors, not {sensors}")
-
-
-def require_square(covariance: Tensor) -> None:
+def require_square(covariance: Batch) -> None:
     if covariance.ndim < 2 or covariance.shape[-1] != covariance.shape[-2]:
         raise InputError(
             f"a covariance is [..., M, M], not {list(covariance.shape)}; "
@@ -63,37 +64,35 @@ def require_square(covariance: Tensor) -> None:
     require_sensors(covariance.shape[-1])
 
 
-def pose(covariance: Tensor, snapshots: int, band: Band) -> tuple[Problem, Tensor | float]:
+def normalised(geometry: Geometry, snapshots: int, covariance: Batch) -> tuple[Problem, Batch]:
     """Bring [B, M, M] to unit trace, and add the little noise that hides rounding errors.
 
-    Returns the problem, and the added noise power: one number, or [B, 1].
+    Returns the problem, and the added noise power [B, 1].
     """
-    single = covariance.dtype in (torch.complex64, torch.float32)
-    sensors = covariance.shape[-1]
-    double = covariance.to(torch.complex128)
+    single, sensors = covariance.dtype.char in "eFf", covariance.shape[-1]
+    double = covariance.astype(np.complex128, order="C")
     scale = diagonal(double).sum(-1)
-    normalised = double / scale.view(-1, 1, 1)
-    asymmetry = torch.view_as_real(normalised - normalised.mH).max()
-    if not (asymmetry.item() < _HERMITIAN_TOLERANCE / sensors and scale.min().item() > 0):
-        raise InputError(_fault(double))
-    values, vectors = torch.linalg.eigh(normalised)
-    lowest = values.min().item()
-    if lowest < -_NEGATIVE_TOLERANCE / math.sqrt(sensors):
+    double.view(np.float64)[...] /= scale[:, np.newaxis, np.newaxis]
+    asymmetry = (double - adjoint(double)).view(np.float64).max()
+    if not (asymmetry < _HERMITIAN_TOLERANCE / sensors and scale.min() > 0):
+        raise InputError(_fault(covariance))
+    problem = Problem.of(geometry, snapshots, double)
+    if problem.values.min() < -_NEGATIVE_TOLERANCE / math.sqrt(sensors):
         raise InputError("the covariance has a negative eigenvalue, so no snapshots can give it")
     floor = 3e-7 * math.sqrt(snapshots * sensors) if single else _DYNAMIC_RANGE
-    loading: Tensor | float = floor / sensors
-    if lowest < 0:  # only rounding does that, which shows how coarse the rounding was
-        loading = (values[:, :1] * -30).clamp(min=floor / sensors)
-    diagonal(normalised).add_(loading)
-    return Problem(normalised, values.add_(loading), vectors, snapshots, band), loading
+    # Only rounding makes an eigenvalue negative, which shows how coarse the rounding was.
+    loading = np.maximum(problem.values[:, :1] * -30, floor / sensors)
+    diagonal(double)[...] += loading
+    problem.values[...] += loading
+    return problem, loading
 
 
-def _fault(covariance: Tensor) -> str:
-    if not covariance.isfinite().all():
+def _fault(covariance: Batch) -> str:
+    if not np.isfinite(covariance).all():
         return "the covariance holds NaN or infinite values"
-    if not covariance.flatten(1).any(-1).all():
+    if not covariance.any((1, 2)).all():
         return "the covariance is all zeros"
-    if not torch.allclose(covariance, covariance.mH, rtol=_HERMITIAN_TOLERANCE, atol=0):
+    if not np.allclose(covariance, adjoint(covariance), rtol=_HERMITIAN_TOLERANCE, atol=0):
         return (
             "the covariance is not Hermitian; form it with the conjugate transpose, "
             "or if these are snapshots, pass sigdoa.covariance(x)"

@@ -1,113 +1,93 @@
 """Stochastic maximum likelihood for sources of any covariance, with a global search."""
 
-import math
-from dataclasses import replace
+import numpy as np
 
-import torch
-from torch import Tensor
-
-from sigdoa.chunks import spans
-from sigdoa.estimators.descent import Proposal, cheapest, descend, propose, reach
-from sigdoa.estimators.polynomials import coefficients, on_circle
+from sigdoa.batches import Batch, chunks
+from sigdoa.estimators.descent import REACH, Proposal, cheapest, descend, distinct_starts, propose
 from sigdoa.estimators.problem import Problem
-from sigdoa.estimators.subspace import esprit
-from sigdoa.model.array import steering
-from sigdoa.model.concentrated import Concentrated
-from sigdoa.model.covariance import forward_backward, smooth
-from sigdoa.readouts import peaks
+from sigdoa.estimators.spectral import SPECTRA
+from sigdoa.estimators.subspace import averaged, esprit, spacing_of
+from sigdoa.model.concentrated import ConcentratedLikelihood
+from sigdoa.model.linalg import adjoint
+from sigdoa.model.scan import DENSITY, scanner
 
-_POINTS_PER_BEAM = 16
 _TOLERANCE = 0.01  # nats
-_ITERATIONS = 25
-_CHUNK_ENTRIES = 2**21  # of covariances, over all their starts
+_WORTH_ANOTHER_SWEEP = 0.1  # nats
+_CHUNK_ENTRIES = 2**21  # of covariances or scans, over all their starts
 _SWEEPS = 4
 _PLACES = 3  # tried for each source in a sweep
+_SPLIT = 0.08  # beamwidths from a source to each of its halves
 
 
-def averaged(problem: Problem, subarray: int, backward: bool) -> Problem:
-    """The problem after spatial smoothing and, if `backward`, forward-backward averaging."""
-    covariance = smooth(problem.covariance, subarray)
-    if backward:
-        covariance = forward_backward(covariance)
-    values, vectors = torch.linalg.eigh(covariance)
-    return replace(problem, covariance=covariance, values=values, vectors=vectors)
-
-
-def smoothed_esprit(problem: Problem, sources: int) -> Tensor:
-    """A start that holds for coherent sources and for a single snapshot."""
-    subarray = max(sources + 1, 2 * problem.sensors // 3)
-    return esprit(averaged(problem, subarray, backward=True), sources)
-
-
-def maximum_likelihood(problem: Problem, sources: int) -> Tensor:
+def maximum_likelihood(problem: Problem, sources: int) -> Batch:
     """Refine several starts, then move each source in turn to its best place in the whole view.
 
     The second part is alternating projection (Ziskind and Wax, 1988).
     """
-    parts = spans(len(problem), problem.sensors**2 * (1 + _PLACES * sources), _CHUNK_ENTRIES)
-    return torch.cat([_search(problem.select(part), sources) for part in parts])
+    scanned = len(scanner(problem.geometry, 2 * DENSITY).points)
+    entries = max(problem.sensors**2 * (1 + _PLACES * sources), scanned)
+    parts = chunks(len(problem), entries, _CHUNK_ENTRIES)
+    return np.concatenate([_search(problem.select(part), sources) for part in parts])
 
 
-def _search(problem: Problem, sources: int) -> Tensor:
-    omega = problem.values.new_empty((len(problem), 0))
+def _search(problem: Problem, sources: int) -> Batch:
+    geometry, directions = problem.geometry, problem.no_directions()
     for _ in range(sources - 1):
-        omega = _refine(problem, _with_one_more(problem, omega, 1))
-    starts = _with_one_more(problem, omega, 1)
+        directions, _ = refine(problem, with_one_more(problem, directions))
+    starts = with_one_more(problem, directions)
     if sources == 1:
-        return _refine(problem, starts)
-    offset = 0.5 / problem.sensors
+        return refine(problem, starts)[0]
     for k in range(sources - 1):  # a source that may be two
-        starts.append(torch.cat([omega, omega[:, k : k + 1] + offset], dim=-1))
-        starts[-1][:, k] -= offset
-    starts.append(esprit(averaged(problem, problem.sensors, backward=True), sources))
-    starts.append(smoothed_esprit(problem, sources))
-    omega = _refine(problem, starts)
-    rows = torch.arange(len(problem), device=omega.device)
+        for axis in _SPLIT * geometry.beamwidth * np.eye(geometry.dimensions):
+            halves = geometry.moved(directions[:, [k, k]], np.array([axis, -axis]))
+            starts.append(np.concatenate([np.delete(directions, k, 1), halves], axis=1))
+    directions, cost = refine(problem, starts + subspace_starts(problem, sources))
+    rows = np.arange(len(problem))
     for _ in range(_SWEEPS):
-        part, before = problem.select(rows), omega[rows]
-        others = [before.roll(k, -1)[:, 1:] for k in range(sources)]
-        moves = [move for rest in others for move in _with_one_more(part, rest, _PLACES)]
-        omega[rows] = _refine(part, [before, *moves])
-        rows = rows[_cost(part, omega[rows]) < _cost(part, before) - 10 * _TOLERANCE]
+        part, before, cost_before = problem.select(rows), directions[rows], cost[rows]
+        others = [np.delete(before, k, 1) for k in range(sources)]
+        moves = [move for rest in others for move in with_one_more(part, rest, _PLACES)]
+        directions[rows], cost[rows] = refine(part, [before, *moves])
+        rows = rows[cost[rows] < cost_before - _WORTH_ANOTHER_SWEEP]
         if not len(rows):
             break
-    return omega
+    return directions
 
 
-def _cost(problem: Problem, omega: Tensor) -> Tensor:
-    return problem.snapshots * Concentrated.at(problem.covariance, omega).cost()
+def subspace_starts(problem: Problem, sources: int) -> list[Batch]:
+    """On a uniform line, smoothing gives a start that holds for coherent sources."""
+    if not spacing_of(problem.geometry):
+        return [SPECTRA["music"](problem, sources)]
+    subarrays = (problem.sensors, max(sources + 1, 2 * problem.sensors // 3))
+    return [esprit(averaged(problem, subarray, backward=True), sources) for subarray in subarrays]
 
 
-def _with_one_more(problem: Problem, omega: Tensor, places: int) -> list[Tensor]:
-    """Append, in turn, the directions that capture the most power that the others miss."""
-    basis = torch.linalg.qr(steering(omega, problem.sensors)).Q
-    outside = torch.eye(problem.sensors, device=basis.device) - basis @ basis.mH
-    points = _POINTS_PER_BEAM * problem.sensors
-    power = on_circle(coefficients(outside @ problem.covariance @ outside), points)
-    norm = on_circle(coefficients(outside), points)
-    captured = problem.band.mask(power / (norm + 1e-3 * problem.sensors), -torch.inf)
-    found = peaks(captured, places, circular=True).nan_to_num() * (2 * math.pi / points)
-    return [torch.cat([omega, place], dim=-1) for place in found.split(1, dim=-1)]
+def with_one_more(problem: Problem, directions: Batch, places: int = 1) -> list[Batch]:
+    """Append, in turn, the peaks of a^H Π R Π a / a^H Π a, where Π removes `directions`."""
+    basis = np.linalg.qr(problem.geometry.steering(directions)).Q
+    outside = np.eye(problem.sensors) - basis @ adjoint(basis)
+    scan = scanner(problem.geometry, 2 * DENSITY)
+    captured = scan(outside @ problem.covariance @ outside)
+    found = scan.peaks(captured / (scan(outside) + 1e-3 * problem.sensors), places)
+    found[:, 0] = np.where(np.isnan(found[:, 0]), scan.points[0], found[:, 0])  # a level scan
+    return [np.concatenate([directions, found[:, [place]]], axis=1) for place in range(places)]
 
 
-def _refine(problem: Problem, starts: list[Tensor]) -> Tensor:
-    """The best of the local maxima that the starts lead to."""
-    snapshots, sensors, sources = problem.snapshots, problem.sensors, starts[0].shape[-1]
-    damping = torch.eye(sources, device=starts[0].device) / reach(sensors) ** 2
+def refine(problem: Problem, starts: list[Batch]) -> tuple[Batch, Batch]:
+    """The best of the local maxima that the starts lead to, and its cost."""
+    geometry, snapshots, sources = problem.geometry, problem.snapshots, starts[0].shape[1]
+    damping = np.eye(sources * geometry.dimensions) / (REACH * geometry.beamwidth) ** 2
+    start, owners = distinct_starts(geometry, starts)
 
-    def evaluate(omega: Tensor, covariance: Tensor) -> Proposal:
-        fit = Concentrated.at(covariance, omega)
+    def evaluate(directions: Batch, rows: Batch) -> Proposal:
+        fit = ConcentratedLikelihood.at(geometry, problem.covariance[owners[rows]], directions)
         information = snapshots * fit.information() + damping
-        return propose(
-            snapshots * fit.cost(), snapshots * fit.score(), information, sources, sensors
-        )
+        cost, score = snapshots * fit.cost(), snapshots * fit.score()
+        return propose(cost, score, information, geometry, sources)
 
-    def move(omega: Tensor, step: Tensor) -> Tensor:
-        return problem.band.fold(omega + step)
+    def move(directions: Batch, step: Batch) -> Batch:
+        return geometry.confined(geometry.moved(directions, step.reshape(len(step), sources, -1)))
 
-    covariance = problem.covariance.repeat(len(starts), 1, 1)
-    start = problem.band.fold(torch.cat(starts))
-    omega = descend(evaluate, move, start, (covariance,), _TOLERANCE, _ITERATIONS)
-    if len(starts) == 1:
-        return omega
-    return omega[cheapest(Concentrated.at(covariance, omega).cost(), len(starts))]
+    directions, cost, step = descend(evaluate, move, geometry.confined(start), _TOLERANCE)
+    best = cheapest(cost, owners)
+    return move(directions[best], step[best]), cost[best]

@@ -1,66 +1,49 @@
-"""What every estimator is given, and what it gives back."""
+"""What every estimator is given, and what the likelihood says of the sources that it finds."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from sigdoa.model.band import Band
+from sigdoa.batches import Batch, Rows
+from sigdoa.model.geometry import Geometry
+from sigdoa.model.linalg import eigh
 
 
 @dataclass(frozen=True)
 class Problem:
     """Positive definite covariances with a trace of about one."""
 
-    covariance: Tensor  # [B, M, M]
-    values: Tensor  # [B, M], ascending eigenvalues
-    vectors: Tensor  # [B, M, M], one eigenvector per column
+    geometry: Geometry
     snapshots: int
-    band: Band
+    covariance: Batch  # [B, M, M]
+    values: Batch  # [B, M], ascending eigenvalues
+    vectors: Batch  # [B, M, M], one eigenvector per column
+
+    @classmethod
+    def of(cls, geometry: Geometry, snapshots: int, covariance: Batch) -> Self:
+        return cls(geometry, snapshots, covariance, *eigh(covariance))
 
     @property
     def sensors(self) -> int:
-        return self.values.shape[-1]
+        return self.geometry.sensors
 
     def __len__(self) -> int:
-        return self.values.shape[0]
+        return len(self.values)
 
-    def select(self, rows: Tensor | slice) -> Self:
-        return replace(
-            self,
-            covariance=self.covariance[rows],
-            values=self.values[rows],
-            vectors=self.vectors[rows],
-        )
+    def select(self, rows: Rows) -> Self:
+        values, vectors = self.values[rows], self.vectors[rows]
+        return replace(self, covariance=self.covariance[rows], values=values, vectors=vectors)
 
-
-@dataclass(frozen=True)
-class Quality:
-    """What is known about sources beside their directions."""
-
-    deviation: Tensor  # [B, K], of omega
-    power: Tensor  # [B, K]
-    noise: Tensor  # [B]
-    fits: Tensor  # [B], whether the sources explain the covariance
-
-    def reordered(self, order: Tensor) -> Self:
-        """Of the sources `order` [B, K'] picks."""
-        deviation, power = self.deviation.gather(-1, order), self.power.gather(-1, order)
-        return replace(self, deviation=deviation, power=power)
+    def no_directions(self) -> Batch:
+        return np.empty((len(self), 0, self.geometry.positions.shape[-1]))
 
 
-def merged(
-    problem: Problem, answers: list[tuple[Tensor, Tensor, Quality]]
-) -> tuple[Tensor, Quality]:
-    """One omega and quality from (rows, omega, quality), NaN-padded. Later rows replace earlier."""
-    width = max(omega.shape[-1] for _, omega, _ in answers)
-    columns = problem.values.new_full((3, len(problem), width), torch.nan)
-    noise = torch.empty_like(problem.values[:, 0])
-    fits = torch.empty_like(noise, dtype=torch.bool)
-    for rows, omega, quality in answers:
-        columns[:, rows] = torch.nan
-        for column, values in zip(columns, (omega, quality.deviation, quality.power), strict=True):
-            column[rows, : values.shape[-1]] = values
-        noise[rows], fits[rows] = quality.noise, quality.fits
-    return columns[0], Quality(columns[1], columns[2], noise, fits)
+class Sources(NamedTuple):
+    """NaN fills the places beyond a row's count."""
+
+    directions: Batch  # [B, K, C]
+    covariance: Batch  # [B, K, D, D], of each direction along its tangents
+    power: Batch  # [B, K]
+    noise: Batch  # [B]
+    fits: Batch  # [B], whether the directions can be trusted to within their deviations

@@ -1,52 +1,48 @@
 """Estimators that pick the peaks of a spatial spectrum."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from sigdoa.estimators.polynomials import coefficients, on_circle, on_grid, polish
+from sigdoa.batches import Batch
 from sigdoa.estimators.problem import Problem
-from sigdoa.readouts import peaks
+from sigdoa.model.linalg import adjoint
+from sigdoa.model.scan import DENSITY, quadratic_form, strongest_directions
 
-_POINTS_PER_BEAM = 64
+_LINE_DENSITY = 64  # MUSIC's peaks are far narrower than a beam, and a line's scan is cheap
 
 
-def bartlett_matrix(problem: Problem, sources: int) -> Tensor:
+def bartlett_matrix(problem: Problem, sources: int) -> Batch:
     """P = a^H R a (Bartlett, 1948)."""
     return problem.covariance
 
 
-def mvdr_matrix(problem: Problem, sources: int) -> Tensor:
-    """P = 1 / (a^H R^-1 a) (Capon, 1969)."""
-    return (problem.vectors / problem.values.unsqueeze(1)) @ problem.vectors.mH
+def mvdr_matrix(problem: Problem, sources: int) -> Batch:
+    """P = 1 / (a^H R⁻¹ a) (Capon, 1969)."""
+    return (problem.vectors / problem.values[:, np.newaxis]) @ adjoint(problem.vectors)
 
 
-def music_matrix(problem: Problem, sources: int) -> Tensor:
+def music_matrix(problem: Problem, sources: int) -> Batch:
     """P = 1 / (a^H E E^H a), where E spans the noise subspace (Schmidt, 1986)."""
     noise = problem.vectors[..., : problem.sensors - sources]
-    return noise @ noise.mH
+    return noise @ adjoint(noise)
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    matrix: Callable[[Problem, int], Tensor]
+    matrix: Callable[[Problem, int], Batch]
     power: int  # the spectrum is the matrix's quadratic form to the power 1 or -1
 
-    def values(self, problem: Problem, sources: int, omega: Tensor) -> Tensor:
-        """[G] -> [B, G]."""
-        form = coefficients(self.matrix(problem, sources))
-        return on_grid(form, omega).clamp(min=1e-16) ** self.power
+    def values(self, problem: Problem, sources: int, directions: Batch) -> Batch:
+        """[G, C] -> [B, G]."""
+        form = quadratic_form(problem.geometry, self.matrix(problem, sources), directions)
+        return np.maximum(form, 1e-16) ** self.power
 
-    def __call__(self, problem: Problem, sources: int) -> Tensor:
-        """The highest peaks, found on a fine grid and then freed from it."""
-        form = coefficients(self.matrix(problem, sources)) * self.power
-        points = _POINTS_PER_BEAM * 2 ** math.ceil(math.log2(max(problem.sensors, 16)))
-        heights = problem.band.mask(on_circle(form, points), -torch.inf)
-        step = 2 * math.pi / points
-        return polish(form, step * peaks(heights, sources, circular=True), step)
+    def __call__(self, problem: Problem, sources: int) -> Batch:
+        geometry, matrices = problem.geometry, self.matrix(problem, sources) * self.power
+        density = _LINE_DENSITY if geometry.dimensions == 1 else 2 * DENSITY
+        return strongest_directions(geometry, matrices, sources, density)
 
 
 SPECTRA = {

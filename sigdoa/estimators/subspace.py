@@ -1,28 +1,83 @@
-"""Estimators that need no search."""
+"""Estimators that need no search, but a uniform line: the array itself, or its coarray."""
 
-import torch
-from torch import Tensor
+from functools import lru_cache
 
-from sigdoa.estimators.polynomials import coefficients
+import numpy as np
+
+from sigdoa.batches import Batch
+from sigdoa.errors import InputError
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.roots import inner_roots
 from sigdoa.estimators.spectral import music_matrix
+from sigdoa.model.coarray import coarray
+from sigdoa.model.covariance import forward_backward, smooth
+from sigdoa.model.geometry import Geometry, Line
+from sigdoa.model.linalg import adjoint, diagonal, eigvals, solve
 
 
-def root_music(problem: Problem, sources: int) -> Tensor:
-    """The roots of MUSIC's polynomial that are nearest to the unit circle (Barabell, 1983)."""
-    roots = inner_roots(coefficients(music_matrix(problem, sources)))
-    omega, nearness = roots.angle(), roots.abs()
-    if not problem.band.whole:
-        # Measure to the arc that is in view, so a source on its very edge is still found.
-        nearness = -torch.hypot(1 - nearness, 3 * problem.band.excess(omega).clamp(min=0))
-    return omega.gather(-1, nearness.topk(sources).indices)
+def spacing_of(geometry: Geometry) -> float | None:
+    """In wavelengths, if it is a uniform line."""
+    return geometry.spacing if isinstance(geometry, Line) else None
 
 
-def esprit(problem: Problem, sources: int) -> Tensor:
-    """The least-squares rotation between two overlapping subarrays (Roy and Kailath, 1989)."""
+@lru_cache(maxsize=16)
+def _uniform_line(geometry: Geometry, sensors: int) -> Line:
+    assert isinstance(geometry, Line) and geometry.lattice
+    return Line.uniform(sensors, geometry.lattice.pitch, geometry.fov)
+
+
+def on_uniform_line(problem: Problem, sources: int, method: str) -> Problem:
+    """The problem itself, its sensors put in order, or that of its coarray's uniform part."""
+    geometry = problem.geometry
+    if spacing_of(geometry):
+        return problem
+    baselines = coarray(geometry)
+    if baselines.run <= max(sources, 1):
+        raise InputError(
+            f"{method} needs a uniform line, or a sparse one whose coarray has {max(sources, 1)} "
+            "lags in a row; use auto, ml, music, mvdr or bartlett"
+        )
+    assert isinstance(geometry, Line) and geometry.lattice
+    line, indices = _uniform_line(geometry, baselines.run), geometry.lattice.indices
+    if indices.max() < problem.sensors:
+        order = indices.argsort()
+        return Problem.of(line, problem.snapshots, problem.covariance[:, order[:, None], order])
+    virtual = Problem.of(line, problem.snapshots, baselines.augmented(problem.covariance))
+    lift = np.maximum(-2 * virtual.values[:, :1], 0)  # averaging need not keep it positive
+    diagonal(virtual.covariance)[...] += lift
+    virtual.values[...] += lift
+    return virtual
+
+
+def averaged(problem: Problem, subarray: int, backward: bool) -> Problem:
+    """A uniform line after spatial smoothing and, if `backward`, forward-backward averaging."""
+    covariance = smooth(problem.covariance, subarray)
+    line = _uniform_line(problem.geometry, subarray)
+    return Problem.of(
+        line, problem.snapshots, forward_backward(covariance) if backward else covariance
+    )
+
+
+def _directions(line: Geometry, turns: Batch) -> Batch:
+    """From z = exp(j 2π d w), [B, K] -> [B, K, 1]."""
+    return np.angle(turns)[..., np.newaxis] / (2 * np.pi * (spacing_of(line) or np.nan))
+
+
+def root_music(problem: Problem, sources: int) -> Batch:
+    """The roots of a(z)^H E E^H a(z) that are nearest to the unit circle (Barabell, 1983)."""
+    line = problem.geometry
+    roots = inner_roots(coarray(line).sums(music_matrix(problem, sources)))
+    directions = _directions(line, roots)
+    # Measure to the arc that is in view, so a source on its very edge is still found.
+    outside = line.distance(directions, line.confined(directions)) * (spacing_of(line) or np.nan)
+    distance = np.hypot(1 - np.abs(roots), 6 * np.pi * outside)
+    return np.take_along_axis(directions, distance.argsort(-1)[:, :sources, np.newaxis], 1)
+
+
+def esprit(problem: Problem, sources: int) -> Batch:
+    """The eigenvalues of Ψ in E₂ Ψ = E₁, for two overlapping subarrays (Roy and Kailath, 1989)."""
     signal = problem.vectors[..., -sources:]
-    later = signal[:, 1:]
-    adjoint = later.mH.resolve_conj()
-    rotation, _ = torch.linalg.solve_ex(adjoint.bmm(later), adjoint.bmm(signal[:, :-1]))
-    return torch.linalg.eigvals(rotation.nan_to_num(0, 0, 0)).angle()
+    later = adjoint(signal[:, 1:])
+    rotation = solve(later @ signal[:, 1:], later @ signal[:, :-1])
+    rotation[~np.isfinite(rotation)] = 0
+    return _directions(problem.geometry, eigvals(rotation))

@@ -1,40 +1,37 @@
 """Stochastic Cramér-Rao bounds."""
 
-import math
+import numpy as np
 
-import torch
-from torch import Tensor
-
-from sigdoa.chunks import spans
+from sigdoa.batches import Batch, chunks
 from sigdoa.errors import InputError
-from sigdoa.model.array import to_omega
-from sigdoa.model.concentrated import Concentrated
-from sigdoa.model.likelihood import Expansion, Layout
-from sigdoa.model.simulation import exact_covariance
+from sigdoa.model.concentrated import ConcentratedLikelihood
+from sigdoa.model.geometry import Geometry, Line, Plane, Spatial, unit_vectors
+from sigdoa.model.likelihood import Linearisation, Model
+from sigdoa.model.linalg import diagonal, inverse
+from sigdoa.model.simulation import exact_covariance, source_covariance
 
 MODELS = ("general", "uncorrelated", "equal_power")
 _CHUNK_ENTRIES = 2**18
+_UNBOUNDED = 1e9  # degrees, from which a bound is only the rounding of infinity
 
 
-def variances(information: Tensor) -> Tensor:
-    """The diagonal of the inverse, infinite where the information is singular."""
-    inverse, singular = torch.linalg.inv_ex(information)
-    values = inverse.diagonal(dim1=-2, dim2=-1)
-    return torch.where((values > 0) & (singular == 0).unsqueeze(-1), values, torch.inf)
+def own_blocks(matrices: Batch, sources: int, dimensions: int) -> Batch:
+    """Each source's part of matrices whose first rows are the directions: [B, K, D, D]."""
+    rows = np.arange(sources * dimensions).reshape(sources, dimensions, 1)
+    return matrices[:, rows, rows.swapaxes(1, 2)]
 
 
 def cramer_rao(
-    angles: Tensor,
-    snr_db: Tensor,
-    sensors: int,
+    geometry: Geometry,
+    directions: Batch,
+    snr_db: Batch,
     snapshots: int,
-    spacing: float,
     correlation: float,
     model: str,
-) -> Tensor:
-    """The least standard deviation of an unbiased estimate: [B, K] -> [B, K], in degrees.
+) -> Batch:
+    """The least standard deviation of an unbiased estimate of each of `geometry.degrees`.
 
-    `model` is what the estimator knows beforehand about the sources' covariance.
+    [B, K, C] -> [B, K, 1 or 2] degrees. `model` is what is known of the sources' covariance.
     """
     if model not in MODELS:
         raise InputError(f"model must be one of {', '.join(MODELS)}, not {model!r}")
@@ -42,19 +39,47 @@ def cramer_rao(
         raise InputError(f"the {model} bound needs correlation 0, not {correlation:g}")
     if model == "equal_power" and (snr_db != snr_db[:, :1]).any():
         raise InputError("the equal_power bound needs the same snr_db for every source")
-    if len(parts := spans(len(angles), sensors**2, _CHUNK_ENTRIES)) > 1:
-        settings = (sensors, snapshots, spacing, correlation, model)
-        return torch.cat([cramer_rao(angles[part], snr_db[part], *settings) for part in parts])
-    sources, omega = angles.shape[-1], to_omega(angles, spacing)
-    if model == "general":
-        exact = exact_covariance(angles, snr_db, sensors, spacing, correlation)
-        information = Concentrated.at(exact, omega).information()
-    else:
-        theta = torch.cat([omega, snr_db * math.log(10) / 10, omega.new_zeros(len(omega), 1)], -1)
-        information = Expansion.at(Layout(sensors, sources), theta).information()
-    if model == "equal_power":
-        owners = torch.tensor([*range(sources), *[sources] * sources, sources + 1])
-        tie = torch.nn.functional.one_hot(owners).to(information)
-        information = tie.T @ information @ tie
-    deviation = variances(snapshots * information)[:, :sources].sqrt()
-    return torch.rad2deg(deviation / (2 * math.pi * spacing * torch.deg2rad(angles).cos()))
+    sources, blocks = snr_db.shape[-1], []
+    if model == "general" and sources >= geometry.sensors:
+        raise InputError(
+            f'{sources} sources on {geometry.sensors} sensors need model="uncorrelated"'
+        )
+    entries = geometry.sensors * max(geometry.sensors, sources**2)
+    for part in chunks(len(snr_db), entries, _CHUNK_ENTRIES):
+        information = _information(geometry, directions[part], snr_db[part], correlation, model)
+        blocks.append(own_blocks(inverse(snapshots * information), sources, geometry.dimensions))
+    slopes = _angle_slopes(geometry, directions)
+    variance = diagonal(slopes @ np.concatenate(blocks) @ slopes.swapaxes(-1, -2))
+    bound = np.rad2deg(np.sqrt(np.abs(variance)))
+    return np.where((variance >= 0) & (bound < _UNBOUNDED), bound, np.inf)
+
+
+def _information(
+    geometry: Geometry, directions: Batch, snr_db: Batch, correlation: float, known: str
+) -> Batch:
+    if known == "general":
+        sources = source_covariance(snr_db, correlation)
+        exact = exact_covariance(geometry.steering(directions), sources)
+        return ConcentratedLikelihood.at(geometry, exact, directions).information()
+    model = Model(geometry, snr_db.shape[-1])
+    parameters = model.parameters(directions, 10 ** (snr_db / 10), np.ones((len(snr_db), 1)))
+    information = Linearisation.at(model, parameters).information()
+    if known == "uncorrelated":
+        return information
+    first = model.powers.start
+    tie = np.eye(first + 2)[[*range(first), *[first] * model.sources, first + 1]]
+    return tie.T @ information @ tie
+
+
+def _angle_slopes(geometry: Geometry, directions: Batch) -> Batch:
+    """Radians of each angle for a unit step along each tangent: [B, K, 1 or 2, D]."""
+    height = np.sqrt(np.maximum(1 - (directions**2).sum(-1), 1e-40))[..., np.newaxis, np.newaxis]
+    if isinstance(geometry, Line):
+        return 1 / height
+    assert isinstance(geometry, Spatial)
+    moves = geometry.tangents(directions)
+    if isinstance(geometry, Plane):  # u = w · axes + √(1 - |w|²) front
+        moves = geometry.axes.T - geometry.front[:, None] * directions[..., None, :] / height
+    azimuth, elevation = np.moveaxis(geometry.degrees(directions), -1, 0)
+    east = unit_vectors(azimuth + 90, 0.0) / np.cos(np.deg2rad(elevation))[..., np.newaxis]
+    return np.stack([east, unit_vectors(azimuth, elevation + 90)], axis=-2) @ moves

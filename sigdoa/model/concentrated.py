@@ -1,73 +1,78 @@
-"""The likelihood of the angles alone, for sources of any covariance in white noise.
+"""The likelihood of the directions alone, for K < M sources of any covariance in white noise.
 
-The sources' covariance and the noise power have closed-form maxima (Jaffer, 1988), with the
-covariance kept positive semidefinite (Bresler, 1988). Values are per snapshot.
+The sources' covariance P and the noise power have closed-form maxima (Jaffer, 1988), with P kept
+positive semidefinite (Bresler, 1988). Values are per snapshot.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from sigdoa.model.covariance import diagonal
-from sigdoa.model.likelihood import centred_steering
+from sigdoa.batches import Batch
+from sigdoa.model.geometry import Geometry
+from sigdoa.model.linalg import adjoint, diagonal, eigh, solve
 
 
 @dataclass(frozen=True)
-class Concentrated:
-    covariance: Tensor  # [B, M, M]
-    modes: Tensor  # [B, M, K], the eigenvectors of the fitted signal covariance
-    weights: Tensor  # [B, K, K], such that modes = A weights
-    strengths: Tensor  # [B, K], the eigenvalues of the fitted signal covariance
-    noise: Tensor  # [B, 1]
-    derivatives: Tensor  # [B, M, K], of A by omega, less their part in the span of A
+class ConcentratedLikelihood:
+    geometry: Geometry
+    covariance: Batch  # [B, M, M]
+    directions: Batch  # [B, K, C]
+    steering: Batch  # [B, M, K], A
+    modes: Batch  # [B, M, K], the eigenvectors of the fitted A P A^H
+    weights: Batch  # [B, K, K], such that modes = A weights
+    strengths: Batch  # [B, K], the eigenvalues of the fitted A P A^H
+    noise: Batch  # [B, 1]
 
     @classmethod
-    def at(cls, covariance: Tensor, omega: Tensor) -> Self:
-        sensors, sources = covariance.shape[-1], omega.shape[-1]
-        response, slope = centred_steering(omega, sensors)
-        basis, triangle = torch.linalg.qr(response)
-        values, rotation = torch.linalg.eigh(basis.mH @ covariance @ basis)
+    def at(cls, geometry: Geometry, covariance: Batch, directions: Batch) -> Self:
+        sensors, sources = geometry.sensors, directions.shape[1]
+        steering = geometry.steering(directions)
+        basis, triangle = np.linalg.qr(steering)
+        values, rotation = eigh(adjoint(basis) @ covariance @ basis)
         # A mode weaker than the noise joins the noise. That is the smallest of these means.
-        total = diagonal(covariance).sum(-1, keepdim=True)
-        outside = total - values.sum(-1, keepdim=True)
-        pooled = torch.cat([outside, values], dim=-1).cumsum(-1)
-        sizes = torch.arange(sensors - sources, sensors + 1, device=omega.device)
-        noise = (pooled / sizes).amin(-1, keepdim=True).maximum(1e-14 * total)
-        diagonal(triangle).add_(1e-13)  # equal angles would make it singular
-        weights = torch.linalg.solve_triangular(triangle, rotation, upper=True)
-        derivatives = slope * response
-        derivatives = derivatives - basis @ (basis.mH @ derivatives)
-        strengths = (values - noise).clamp(min=0)
-        return cls(covariance, basis @ rotation, weights, strengths, noise, derivatives)
+        total = diagonal(covariance).sum(-1, keepdims=True)
+        pooled = np.concatenate([total - values.sum(-1, keepdims=True), values], axis=-1).cumsum(-1)
+        means = pooled / np.arange(sensors - sources, sensors + 1)
+        noise = np.maximum(means.min(-1, keepdims=True), 1e-14 * total)
+        diagonal(triangle)[...] += 1e-13  # equal directions would make it singular
+        fit = (basis @ rotation, solve(triangle, rotation), np.maximum(values - noise, 0), noise)
+        return cls(geometry, covariance, directions, steering, *fit)
 
-    def cost(self) -> Tensor:
-        """The negative log likelihood, less a constant: [B]."""
-        sensors = self.covariance.shape[-1]
-        return sensors * self.noise[:, 0].log() + torch.log1p(self.strengths / self.noise).sum(-1)
+    def cost(self) -> Batch:
+        """log det R, which is the negative log likelihood less a constant: [B]."""
+        signal = np.log1p(self.strengths / self.noise).sum(-1)
+        return self.geometry.sensors * np.log(self.noise[:, 0]) + signal
 
-    def source_covariance(self) -> Tensor:
-        return (self.weights * self.strengths.unsqueeze(1)) @ self.weights.mH
+    def source_covariance(self) -> Batch:
+        return (self.weights * self.strengths[:, np.newaxis]) @ adjoint(self.weights)
 
-    def score(self) -> Tensor:
-        """[B, K]."""
-        leakage = self.modes.mH @ self.covariance @ self.derivatives
-        return 2 * (self._gains() * leakage.mT).sum(-1).real / self.noise
+    def score(self) -> Batch:
+        """(2 / σ²) Re diag(P A^H R⁻¹ R̂ Π D), [B, K D]."""
+        leakage = adjoint(self.modes) @ self.covariance @ self._derivatives
+        return 2 * (self._gains * leakage.swapaxes(1, 2)).sum(-1).real / self.noise
 
-    def information(self) -> Tensor:
-        """[B, K, K], the inverse of the stochastic bound (Stoica, Larsson and Gershman, 2001)."""
-        signal = (self._gains() * self.strengths.unsqueeze(1)) @ self.weights.mH
-        curvature = self.derivatives.mH @ self.derivatives
-        return 2 * (curvature * signal.mT).real / self.noise.unsqueeze(-1)
+    def information(self) -> Batch:
+        """(2 / σ²) Re[(D^H Π D) ∘ (P A^H R⁻¹ A P)ᵀ], [B, K D, K D].
 
-    def residual(self) -> Tensor:
-        """The covariance whitened by the fitted model, less the identity: [B, M, M]."""
-        identity = torch.eye(self.covariance.shape[-1], device=self.noise.device)
-        shrink = 1 - (1 + self.strengths / self.noise).rsqrt()
-        whitener = identity - (self.modes * shrink.unsqueeze(1)) @ self.modes.mH
-        return whitener @ self.covariance @ whitener / self.noise.unsqueeze(-1) - identity
+        It is the inverse of the stochastic bound (Stoica, Larsson and Gershman, 2001).
+        """
+        weights = self.weights.repeat(self.geometry.dimensions, axis=1)
+        signal = (self._gains * self.strengths[:, np.newaxis]) @ adjoint(weights)
+        curvature = adjoint(self._derivatives) @ self._derivatives
+        return 2 * (curvature * signal.swapaxes(1, 2)).real / self.noise[..., np.newaxis]
 
-    def _gains(self) -> Tensor:
-        """P A^H R^-1, in the basis of the modes."""
-        return self.weights * (self.strengths / (self.strengths + self.noise)).unsqueeze(1)
+    @cached_property
+    def _derivatives(self) -> Batch:
+        """Π D: the derivatives of A, less their part in the span of A."""
+        slopes = self.geometry.slopes(self.directions)
+        derivatives = (1j * slopes * self.steering[..., np.newaxis]).reshape(*slopes.shape[:2], -1)
+        return derivatives - self.modes @ (adjoint(self.modes) @ derivatives)
+
+    @cached_property
+    def _gains(self) -> Batch:
+        """P A^H R⁻¹ in the basis of the modes, with a row for each derivative."""
+        gains = self.weights * (self.strengths / (self.strengths + self.noise))[:, np.newaxis]
+        return gains.repeat(self.geometry.dimensions, axis=1)

@@ -1,55 +1,58 @@
-"""The sample covariance."""
+"""The sample covariance, and the averages that restore the rank of coherent sources."""
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-_SMALL_ENTRIES = 2**15  # up to which the fewest calls beat the least arithmetic
-_CACHE_ENTRIES = 2**17  # complex numbers handled at a time
+from sigdoa.batches import Batch, chunks, in_threads
+from sigdoa.model.linalg import diagonal
+
+_CACHE_ENTRIES = 2**14  # complex numbers handled at a time
 
 
-def sample_covariance(snapshots: Tensor) -> Tensor:
-    """Equation 4: [..., M, N] -> [..., M, M], always in double precision.
+def sample_covariance(snapshots: Batch) -> Batch:
+    """Equation 4, R = X X^H / N: [..., M, N] -> [..., M, M], always in double precision.
 
     Single precision would lose the noise eigenvalues under a source of 60 dB.
     """
     *batch, sensors, count = snapshots.shape
-    if snapshots.numel() <= _SMALL_ENTRIES:
-        # Without batch axes, the product conjugates as it goes instead of making a copy.
-        double = snapshots.to(torch.complex128).squeeze(tuple(range(len(batch))))
-        return (double @ double.mH).mul_(1 / count).view(*batch, sensors, sensors)
-    rows = snapshots.reshape(-1, sensors, count)
-    entries = _CACHE_ENTRIES if rows.is_cpu else 2**26
-    columns = min(count, max(1024, entries // sensors))
-    height = max(1, entries // (sensors * columns))
-    packed = rows.new_zeros((len(rows), sensors, sensors), dtype=torch.float64)
-    for start in range(0, len(rows), height):
-        for block in torch.split(rows[start : start + height], columns, dim=-1):
-            packed[start : start + height].add_(_packed_product(block))
-    packed = packed.view(*batch, sensors, sensors)
-    return torch.complex(packed.mT, packed).contiguous().mul_((1 - 1j) / (2 * count))
+    if snapshots.size <= _CACHE_ENTRIES:
+        packed = _packed_product(snapshots)
+    else:
+        rows = snapshots.reshape(-1, sensors, count)
+        packed = np.zeros((len(rows), sensors, sensors))
+        spans = chunks(count, sensors, max(_CACHE_ENTRIES, 1024 * sensors))
+
+        def add(part: slice) -> None:
+            for block in chunks(part.stop - part.start, sensors * spans[0].stop, _CACHE_ENTRIES):
+                for span in spans:
+                    packed[part][block] += _packed_product(rows[part][block, :, span])
+
+        in_threads(add, chunks(len(rows), sensors * count, 64 * _CACHE_ENTRIES))
+        packed = packed.reshape(*batch, sensors, sensors)
+    return (packed.swapaxes(-1, -2) + 1j * packed) * ((1 - 1j) / (2 * count))
 
 
-def _packed_product(snapshots: Tensor) -> Tensor:
-    """Re(x x^H) + Im(x x^H), which holds both as one is symmetric and the other antisymmetric.
+def _packed_product(snapshots: Batch) -> Batch:
+    """Re(X X^H) + Im(X X^H), which holds both as one is symmetric and the other antisymmetric.
 
     It is one real product, for half the work of the complex one.
     """
-    double = snapshots.to(torch.complex128).resolve_conj().contiguous()
-    turned, plain = (torch.view_as_real(x).flatten(-2) for x in (double * (1 - 1j), double))
-    return turned @ plain.mT
+    double = np.ascontiguousarray(snapshots, np.complex128)
+    return (double * (1 - 1j)).view(np.float64) @ double.view(np.float64).swapaxes(-1, -2)
 
 
-def diagonal(matrices: Tensor) -> Tensor:
-    """The real diagonals of Hermitian matrices, as a view."""
-    return matrices.diagonal(0, -2, -1).real
+def equalised(covariance: Batch) -> Batch:
+    """With unit power on every channel."""
+    scale = diagonal(covariance) ** -0.5
+    return covariance * scale[..., :, np.newaxis] * scale[..., np.newaxis, :]
 
 
-def forward_backward(covariance: Tensor) -> Tensor:
-    """Average with the array read backwards (Pillai and Kwon, 1989)."""
-    return (covariance + covariance.flip(-2, -1).conj()) / 2
+def forward_backward(covariance: Batch) -> Batch:
+    """(R + J R* J) / 2, the average with the line read backwards (Pillai and Kwon, 1989)."""
+    return (covariance + covariance[..., ::-1, ::-1].conj()) / 2
 
 
-def smooth(covariance: Tensor, subarray: int) -> Tensor:
-    """Average over all runs of `subarray` sensors (Shan, Wax and Kailath, 1985)."""
-    blocks = covariance.unfold(-2, subarray, 1).unfold(-2, subarray, 1)
-    return blocks.diagonal(dim1=-4, dim2=-3).mean(-1)
+def smooth(covariance: Batch, subarray: int) -> Batch:
+    """The average over all runs of `subarray` sensors (Shan, Wax and Kailath, 1985)."""
+    blocks = sliding_window_view(covariance, (subarray, subarray), axis=(-2, -1))
+    return blocks.diagonal(0, -4, -3).mean(-1)

@@ -1,154 +1,234 @@
-"""The Gaussian likelihood of a covariance, with its score and Fisher information.
+"""The Gaussian model of a covariance, and its derivatives.
 
-The model is R = H H^H + diag(q) with H = diag(g) A(omega) T diag(p)^(1/2): steering vectors A,
-powers p, a unit lower triangular T that correlates the sources, sensor gains g and noise q.
-Each derivative of R by a source's parameter has the form x y^H + y x^H, so one pair of matrices
-X, Y gives their score and information (the Slepian-Bangs formula).
-All values are per snapshot. Shapes: B batch, M sensors, K sources, P parameters.
+    R = H H^H + σ² (D (I + Σ_f c_f B_f) D + Σ_g c_g B_g),   H = A(w) T diag(p)^(1/2)
+
+A holds the steering vectors and p the powers. The unit lower triangular T correlates the sources.
+D² = diag(exp(l)) holds each sensor's noise level. c weighs the shapes of `noise_field`, which are
+f for crosstalk and g for ambient noise. On an ideal array, the noise is σ² I.
+Everything is whitened by W, for which W R W^H = I. Its first r = min(K, M) rows are the model's
+signal eigenvectors, strongest first. Shapes: B batch, M sensors, K sources, P parameters.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from sigdoa.model.array import steering
-from sigdoa.model.covariance import diagonal
-from sigdoa.model.sensor_errors import SensorErrors
+from sigdoa.batches import Batch
+from sigdoa.model.geometry import Geometry
+from sigdoa.model.linalg import adjoint, cholesky, diagonal, eigh, inverse, svd
+from sigdoa.model.noise_field import field_basis
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The order of the parameters.
+class Model:
+    """Which parameters are free, and where they stand in a vector of P.
 
-    omega; log p; if correlated, the real then imaginary parts of T; if imperfect, each sensor's
-    log gain, then phase, then log noise; last, the log of the common noise power.
+    A vector of parameters has zeros for the directions, which follow it as K C coordinates.
     """
 
-    sensors: int
-    sources: int
-    correlated: bool = False
-    imperfect: bool = False
+    def __init__(
+        self, geometry: Geometry, sources: int, correlated: bool = False, imperfect: bool = False
+    ) -> None:
+        self.geometry, self.sources = geometry, sources
+        self.correlated, self.imperfect = correlated, imperfect
+        self.rank = min(sources, geometry.sensors)
+        self.size = 0
+        self.directions = self._next(sources * geometry.dimensions)
+        self.powers = self._next(sources)  # log p
+        self.mixing = self._next(correlated * sources * (sources - 1))  # T: real, imaginary, ...
+        self.noise = self._next(1)  # log σ²
+        self.field = self._next(len(field_basis(geometry).shapes) if imperfect else 0)  # c
+        self.levels = self._next(imperfect * geometry.sensors)  # l
+
+    def _next(self, size: int) -> slice:
+        self.size += size
+        return slice(self.size - size, self.size)
 
     @cached_property
-    def mixing(self) -> slice:
-        start = 2 * self.sources
-        return slice(start, start + self.correlated * self.sources * (self.sources - 1))
+    def pairs(self) -> tuple[Batch, ...]:
+        """The later and the earlier source of each pair."""
+        return np.nonzero(np.tri(self.sources, k=-1))
 
-    @cached_property
-    def errors(self) -> slice:
-        return slice(self.mixing.stop, self.mixing.stop + self.imperfect * 3 * self.sensors)
+    def parameters(self, directions: Batch, power: Batch, noise: Batch) -> Batch:
+        """Of uncorrelated sources in white noise: [B, K, C], [B, K], [B, 1]."""
+        values = np.zeros((len(power), self.size))
+        values[:, self.powers], values[:, self.noise] = np.log(power), np.log(noise)
+        return np.concatenate([values, directions.reshape(len(power), -1)], axis=-1)
 
-    @cached_property
-    def size(self) -> int:
-        return self.errors.stop + 1
+    def directions_in(self, parameters: Batch) -> Batch:
+        shape = (len(parameters), self.sources, self.geometry.positions.shape[-1])
+        return parameters[:, self.size :].reshape(shape)
 
-
-def centred_steering(omega: Tensor, sensors: int) -> tuple[Tensor, Tensor]:
-    """Steering vectors about the array's middle, and the [M, 1] factor that differentiates them."""
-    middle = (sensors - 1) / 2
-    lag = torch.arange(middle, -middle - 0.5, -1, dtype=omega.dtype, device=omega.device)
-    return steering(omega, sensors, middle), 1j * lag.unsqueeze(-1)
-
-
-def source_pairs(sources: int, device: torch.device) -> Tensor:
-    """[2, K (K - 1) / 2]: the later and the earlier source of each pair."""
-    return torch.tril_indices(sources, sources, -1, device=device)
+    def moved(self, parameters: Batch, step: Batch) -> Batch:
+        turn = step[:, self.directions].reshape(len(step), self.sources, self.geometry.dimensions)
+        directions = self.geometry.moved(self.directions_in(parameters), turn)
+        values = parameters[:, : self.size] + step
+        values[:, self.directions] = 0
+        return np.concatenate([values, directions.reshape(len(step), -1)], axis=-1)
 
 
-def source_factor(layout: Layout, theta: Tensor) -> Tensor:
-    """T diag(p)^(1/2), the Cholesky factor of the sources' covariance: [B, K, K]."""
-    amplitude = (theta[:, layout.sources : 2 * layout.sources] / 2).exp()
-    factor = torch.diag_embed(amplitude.to(torch.complex128))
-    if layout.correlated:
-        later, earlier = source_pairs(layout.sources, theta.device)
-        mixing = torch.complex(*theta[:, layout.mixing].chunk(2, dim=-1))
-        factor[:, later, earlier] = mixing * amplitude[:, earlier]
-    return factor
+def _centre(by_level: Batch) -> None:
+    """The levels' mean has no effect, as σ² stands for it."""
+    by_level -= by_level.mean(-1, keepdims=True)
+
+
+class NoiseShape(NamedTuple):
+    """The noise's covariance over σ², and the parts that its derivatives are made of."""
+
+    whole: Batch  # [B, M, M]
+    receivers: Batch  # [B, M, M], the part between the two D
+    shapes: Batch  # [B, F, M, M], its derivatives by c
+
+    @classmethod
+    def at(cls, model: Model, parameters: Batch) -> "NoiseShape":
+        basis, crosstalk = field_basis(model.geometry)
+        levels = parameters[:, model.levels]
+        amplitude = np.exp((levels - levels.mean(-1, keepdims=True)) / 2)
+        shapes = np.repeat(basis[np.newaxis], len(parameters), axis=0)
+        shapes[:, :crosstalk] *= (amplitude[:, :, None] * amplitude[:, None])[:, np.newaxis]
+        terms = parameters[:, model.field, np.newaxis, np.newaxis] * shapes
+        receivers = terms[:, :crosstalk].sum(1)
+        diagonal(receivers)[...] = amplitude**2
+        return cls(receivers + terms[:, crosstalk:].sum(1), receivers, shapes)
 
 
 @dataclass(frozen=True)
-class Expansion:
+class Linearisation:
     """The model around one set of parameters."""
 
-    response: Tensor  # [B, M, K], diag(g) A
-    slope: Tensor  # [M, 1], turns a response into its derivative by omega
-    factor: Tensor  # [B, K, K], T diag(p)^(1/2)
-    signal: Tensor  # [B, M, K], H
-    whitener: Tensor  # [B, M, M], the inverse of R's Cholesky factor
-    log_determinant: Tensor  # [B], of R; infinite where R cannot be factored
-    noise: Tensor  # [B, 1, M] or [B, 1, 1], q
-    x: tuple[Tensor, ...]  # blocks of columns, one column for each of the sources' parameters
-    y: tuple[Tensor, ...]
-    errors: SensorErrors | None
+    model: Model
+    parameters: Batch
+    steering: Batch  # [B, M, K], A
+    factor: Batch  # [B, K, K], T diag(p)^(1/2)
+    noise: Batch  # [B, 1, 1], σ²
+    shape: NoiseShape | None  # None if the noise is white
+    strengths: Batch  # [B, M], the eigenvalues of H H^H over the noise, descending
+    whitener: Batch  # [B, M, M], W
+    log_determinant: Batch  # [B], of R; NaN where the noise is not positive definite
 
     @classmethod
-    def at(cls, layout: Layout, theta: Tensor) -> Self:
-        sensors, sources = layout.sensors, layout.sources
-        response, slope = centred_steering(theta[:, :sources], sensors)
-        noise = theta[:, None, -1:].exp()
-        if layout.imperfect:
-            log_gain, phase, log_noise = theta[:, layout.errors].chunk(3, dim=-1)
-            response = torch.complex(log_gain, phase).exp().unsqueeze(-1) * response
-            noise = noise * log_noise.exp().unsqueeze(1)
-        factor = source_factor(layout, theta)
-        signal = response @ factor
-        x, y = [slope * response, signal / 2], [signal @ factor.mH, signal]
-        if layout.correlated:
-            later, earlier = source_pairs(sources, theta.device)
-            mixed = response[..., later] * diagonal(factor)[:, None, earlier]
-            x += [mixed, 1j * mixed]
-            y += [signal[..., earlier]] * 2
-        noiseless = signal @ signal.mH
-        identity = torch.eye(sensors, dtype=signal.dtype, device=theta.device).expand_as(noiseless)
-        root, failed = torch.linalg.cholesky_ex(noiseless + identity * noise)
-        log_determinant = (2 * diagonal(root).log().sum(-1)).masked_fill(failed > 0, torch.inf)
-        whitener = torch.linalg.solve_triangular(root, identity, upper=False)
-        errors = SensorErrors(whitener, signal, noise) if layout.imperfect else None
-        derivatives = (tuple(x), tuple(y), errors)
-        return cls(response, slope, factor, signal, whitener, log_determinant, noise, *derivatives)
-
-    def extended(self, x: list[Tensor], y: list[Tensor]) -> Self:
-        """With more derivatives, placed before all the others."""
-        return replace(self, x=(*x, *self.x), y=(*y, *self.y))
-
-    def compare(self, covariance: Tensor) -> tuple[Tensor, Tensor]:
-        """The negative log likelihood [B], and the whitened covariance less the identity."""
-        residual = self.whitener @ covariance @ self.whitener.mH
-        powers = diagonal(residual)
-        cost = self.log_determinant + powers.sum(-1)
-        powers -= 1
-        return cost, residual
+    def at(cls, model: Model, parameters: Batch) -> "Linearisation":
+        geometry, batch = model.geometry, len(parameters)
+        steering = geometry.steering(model.directions_in(parameters))
+        amplitude = np.exp(parameters[:, np.newaxis, model.powers] / 2)
+        factor = np.eye(model.sources, dtype=complex) * amplitude
+        if model.correlated:
+            mixing = np.ascontiguousarray(parameters[:, model.mixing]).view(complex)
+            later, earlier = model.pairs
+            factor[:, later, earlier] = mixing * amplitude[:, 0, earlier]
+        noise = np.exp(parameters[:, np.newaxis, model.noise])
+        signal, shape = steering @ factor * noise**-0.5, None
+        log_determinant = geometry.sensors * parameters[:, model.noise.start]
+        if model.imperfect:
+            shape = NoiseShape.at(model, parameters)
+            root = cholesky(shape.whole)
+            log_determinant = log_determinant + 2 * np.log(diagonal(root)).sum(-1)
+            decolour = inverse(np.where(np.isnan(root), np.eye(geometry.sensors), root))
+            signal = decolour @ signal
+        vectors, singular, _ = svd(signal)
+        strengths = np.zeros((batch, geometry.sensors))
+        strengths[:, : model.rank] = singular**2
+        whitener = adjoint(vectors) * (noise * (1 + strengths[..., np.newaxis])) ** -0.5
+        if model.imperfect:
+            whitener = whitener @ decolour
+            rest = whitener[:, model.rank :]  # any basis will do, so take the orthogonal one
+            rest[...] = adjoint(eigh(np.nan_to_num(rest @ adjoint(rest)))[1]) @ rest
+        log_determinant = log_determinant + np.log1p(strengths).sum(-1)
+        fit = (steering, factor, noise, shape, strengths, whitener, log_determinant)
+        return cls(model, parameters, *fit)
 
     @cached_property
-    def _whitened(self) -> tuple[Tensor, Tensor, Tensor]:
-        """[X Y], Y alone, and the derivative by the log noise power."""
-        columns = self.whitener @ torch.cat([*self.x, *self.y], dim=-1)
-        noise = (self.whitener * self.noise) @ self.whitener.mH
-        return columns, columns[..., columns.shape[-1] // 2 :], noise
+    def derivatives(self) -> Batch:
+        """Of A along each tangent, [B, M, K D]."""
+        slopes = self.model.geometry.slopes(self.model.directions_in(self.parameters))
+        turned = 1j * slopes * self.steering[..., np.newaxis]
+        return turned.reshape(*slopes.shape[:2], self.model.directions.stop)
 
-    def project(self, matrix: Tensor) -> Tensor:
-        """tr(matrix dR) for each whitened derivative dR. Of the residual, this is the score."""
-        columns, y, noise = self._whitened
-        pairs = torch.linalg.vecdot(y, matrix @ columns[..., : y.shape[-1]], dim=-2)
-        common = torch.linalg.vecdot(noise.flatten(1), matrix.flatten(1))
-        errors = [self.errors.project(matrix)] if self.errors else []
-        return torch.cat([2 * pairs.real, *errors, common.real.unsqueeze(-1)], dim=-1)
+    @cached_property
+    def _columns(self) -> Batch:
+        """The first r columns of each whitened derivative W dR W^H: [B, P, M, r].
 
-    def information(self) -> Tensor:
-        """[B, P, P]."""
-        columns, y, noise = self._whitened
-        count = y.shape[-1]
-        gram = columns.mH @ columns
-        xx, yy, yx = gram[:, :count, :count], gram[:, count:, count:], gram[:, count:, :count]
-        common = self.project(noise)
-        information = common.new_empty((*common.shape, common.shape[-1]))
-        information[:, :count, :count] = 2 * (yx * yx.mT + yy * xx.mT).real
-        if self.errors:
-            with_errors = self.errors.information(columns[..., :count], y)
-            information[:, :-1, count:-1] = with_errors
-            information[:, count:-1, :count] = with_errors[:, :count].mT
-        information[:, -1] = information[:, :, -1] = common
+        For a source's parameter, dR = x y^H + y x^H with y in the signal subspace, so these
+        columns hold all of it.
+        """
+        model, rank, whitener = self.model, self.model.rank, self.whitener
+        signal = self.steering @ self.factor
+        x = [self.derivatives, signal / 2]
+        y = [(signal @ adjoint(self.factor)).repeat(model.geometry.dimensions, axis=-1), signal]
+        if model.correlated:
+            later, earlier = (np.repeat(sources, 2) for sources in model.pairs)
+            amplitude = diagonal(self.factor)[:, np.newaxis, earlier]
+            x.append(self.steering[..., later] * amplitude * np.resize([1, 1j], len(later)))
+            y.append(signal[..., earlier])
+        left = (whitener @ np.concatenate(x, axis=-1)).swapaxes(1, 2)
+        right = adjoint(whitener[:, :rank] @ np.concatenate(y, axis=-1))
+        columns = np.empty((len(signal), model.size, model.geometry.sensors, rank), complex)
+        of_sources = columns[:, : model.noise.start]
+        np.multiply(left[..., np.newaxis], right[:, :, np.newaxis], out=of_sources)
+        of_sources[:, :, :rank] += adjoint(of_sources[:, :, :rank])
+        own = np.eye(model.geometry.sensors, rank) / (1 + self.strengths[..., np.newaxis])
+        columns[:, model.noise.start] = own
+        if self.shape:
+            back = self.noise * adjoint(whitener[:, :rank])  # [B, M, r]
+            columns[:, model.field] = whitener[:, None] @ (self.shape.shapes @ back[:, None])
+            # By a level, dR = (e q^H + q e^H) / 2 for that sensor's column q of `receivers`.
+            e, q = (
+                m.swapaxes(1, 2)[..., None] for m in (whitener, whitener @ self.shape.receivers)
+            )
+            columns[:, model.levels] = (
+                e * adjoint(q[:, :, :rank]) + q * adjoint(e[:, :, :rank])
+            ) * (self.noise[..., None] / 2)
+        return columns
+
+    @cached_property
+    def _twice_below(self) -> Batch:
+        """[M, 1]. Entries below the first r rows also stand for their mirror images."""
+        return 1.0 + (np.arange(self.model.geometry.sensors) >= self.model.rank)[:, np.newaxis]
+
+    def score(self, residual: Batch) -> Batch:
+        """tr(E W dR W^H) for each parameter: [B, P]. With E = W R̂ W^H - I, it is the score."""
+        model, rank = self.model, self.model.rank
+        flat = (residual[..., :rank] * self._twice_below).reshape(len(residual), -1, 1)
+        columns = self._columns.reshape(len(residual), model.size, -1)
+        score = (columns @ flat.conj())[..., 0].real.copy()
+        score[:, model.noise.start] += diagonal(residual)[:, rank:].sum(-1)
+        if self.shape:
+            rest = self.whitener[:, rank:]
+            excess = self.noise * (adjoint(rest) @ residual[:, rank:, rank:] @ rest)
+            score[:, model.field] += np.vecdot(excess[:, np.newaxis], self.shape.shapes).real.sum(
+                -1
+            )
+            score[:, model.levels] += np.vecdot(excess, self.shape.receivers).real
+            _centre(score[:, model.levels])
+        return score
+
+    def information(self, weights: Batch | float = 1.0) -> Batch:
+        """tr(R⁻¹ dR_a R⁻¹ dR_b) (Slepian, 1954; Bangs, 1971): [B, P, P], per snapshot.
+
+        `weights` [B, M, r] discount the entries in the signal's columns.
+        """
+        model, batch = self.model, len(self.parameters)
+        scale = np.sqrt(weights * self._twice_below)[..., np.newaxis, :, :]
+        flat = (self._columns * scale).reshape(batch, model.size, -1).view(np.float64)
+        information = flat @ flat.swapaxes(1, 2)
+        information[:, model.noise.start :, model.noise.start :] += self._noise_information
+        if model.imperfect:
+            _centre(information[..., model.levels])
+            _centre(information.swapaxes(1, 2)[..., model.levels])
         return information
+
+    @cached_property
+    def _noise_information(self) -> Batch | int:
+        """What the noise subspace says of σ², c and l: tr(Π dR_a Π dR_b), with Π = W_n^H W_n."""
+        model, batch = self.model, len(self.parameters)
+        if self.shape is None:
+            return model.geometry.sensors - model.rank
+        rest, (whole, receivers, shapes) = self.whitener[:, model.rank :], self.shape
+        projector = self.noise * (adjoint(rest) @ rest)
+        seen = projector[:, np.newaxis] @ np.concatenate([whole[:, np.newaxis], shapes], axis=1)
+        flat, turned = (m.reshape(batch, seen.shape[1], -1) for m in (seen, seen.swapaxes(2, 3)))
+        dense, scaled = (flat @ turned.swapaxes(1, 2)).real, receivers @ projector
+        cross = np.vecdot(scaled[:, np.newaxis], seen).real
+        own = (projector.conj() * (scaled @ receivers) + scaled * scaled.swapaxes(1, 2)).real / 2
+        return np.block([[dense, cross], [cross.swapaxes(1, 2), own]])

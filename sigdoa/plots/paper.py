@@ -3,13 +3,12 @@
 from typing import Any
 
 import pandas as pd
-import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sigdoa.labels import Label
+from sigdoa.learning.labels import Label
+from sigdoa.learning.readouts import derivative
 from sigdoa.plots.style import ANGLE, new_figure
-from sigdoa.readouts import derivative
 
 _FIGURE_1_ANGLES = (-43.7, -41.7)
 _PANEL = (4.4, 3.2)
@@ -23,8 +22,8 @@ def _mark_sources(axis: Axes, angles: tuple[float, float], reach: float) -> None
 
 def label_figure(label: Label, style: dict[str, Any]) -> Figure:
     """Figure 1."""
-    grid = -60 + label.grid_step * torch.arange(round(40 / label.grid_step))
-    curve = label.target(grid, torch.tensor(_FIGURE_1_ANGLES))
+    points = label.grid((-60, -60 + label.grid_step * round(40 / label.grid_step)))
+    grid, curve = points.numpy(), label.target(points, points.new_tensor(_FIGURE_1_ANGLES)).numpy()
     figure, axes = new_figure(1, 2, _PANEL)
     panels = [
         ("(a) Sigmoid label", "Label", curve),

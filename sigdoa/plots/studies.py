@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from sigdoa.evaluation.scenes import Study
 from sigdoa.plots.style import new_figure
-from sigdoa.scoring.scenes import Study
 
 _NAMES = {
     "separation": ("Separation", "°"),

@@ -1,1 +1,4 @@
-"""From the files that engineers have to covariances and directions."""
+"""From users' files to directions. Samples pass through the modules in this order:
+
+formats -> selection -> faults -> baseband -> observation -> finding
+"""

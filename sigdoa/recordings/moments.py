@@ -1,47 +1,70 @@
-"""The mean and covariance of a stretch of a recording, in flat memory."""
+"""The first and second moments of complex samples, kept as those of their real parts.
 
-from dataclasses import dataclass
+The covariance E[x x^H] and the pseudo-covariance E[x x^T] are then two views of one real product.
+"""
 
-import torch
-from torch import Tensor
+from dataclasses import dataclass, replace
+from typing import Self
 
-from sigdoa.errors import InputError
-from sigdoa.estimators.inputs import as_tensor
-from sigdoa.model.covariance import sample_covariance
-from sigdoa.recordings.baseband import Baseband
-from sigdoa.recordings.recording import Recording
+import numpy as np
+
+from sigdoa.recordings.recording import Samples
+
+
+def as_parts(samples: Samples) -> Samples:
+    """A copy in double precision: [M, n] if they are real, or else [2 M, n] with Q below I."""
+    if not np.iscomplexobj(samples):
+        return samples.astype(np.float64, order="C")
+    parts = np.empty((2 * len(samples), samples.shape[1]))
+    parts[: len(samples)], parts[len(samples) :] = samples.real, samples.imag
+    return parts
+
+
+def as_complex(parts: Samples) -> Samples:
+    real, imaginary = np.split(parts, 2)
+    return real + 1j * imaginary
 
 
 @dataclass(frozen=True)
 class Moments:
-    second: Tensor  # [M, M], about zero
-    mean: Tensor  # [M]
-    snapshots: float  # independent ones
-    skipped: int  # instants at which some channel is NaN or infinite
+    """Sums over samples."""
 
+    second: Samples  # [2 M, 2 M]
+    first: Samples  # [2 M]
+    count: float
 
-def measure(
-    recording: Recording, baseband: Baseband | None, redundancy: float, start: int, stop: int
-) -> Moments:
-    second = torch.zeros((recording.sensors,) * 2, dtype=torch.complex128)
-    mean = torch.zeros(recording.sensors, dtype=torch.complex128)
-    count, skipped = 0.0, 0
-    for span in recording.spans(start, stop, 2 * baseband.frame if baseband else 1):
-        block = as_tensor(recording.read(*span), "the samples")
-        block = block.to(torch.float64 if baseband else torch.complex128)
-        sums, kept = block.sum(-1), 1.0
-        if not sums.isfinite().all():
-            intact = block.isfinite().all(0)
-            # Silencing every channel alike keeps the directions, and keeps audio's timing.
-            block = torch.where(intact, block, 0)
-            sums, kept = block.sum(-1), intact.double().mean().item()
-            skipped += int((~intact).sum())
-        if baseband:
-            block, redundancy = baseband.snapshots(block)
-        else:
-            mean += sums
-        second += sample_covariance(block) * block.shape[-1]
-        count += kept * block.shape[-1]
-    if not second.isfinite().all():
-        raise InputError("the samples are too large to be real data; is the format right?")
-    return Moments(second / max(count, 1), mean / max(count, 1), count / redundancy, skipped)
+    @classmethod
+    def of(cls, parts: Samples, count: float) -> Self:
+        """`count` leaves out the instants that were set to zero."""
+        return cls(parts @ parts.T, parts.sum(-1), count)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.second + other.second, self.first + other.first, self.count + other.count
+        )
+
+    @property
+    def mean(self) -> Samples:
+        return as_complex(self.first) / max(self.count, 1)
+
+    def about(self, offset: Samples) -> Self:
+        """Of the samples less a complex `offset` [M]."""
+        parts = np.r_[offset.real, offset.imag]
+        cross = np.outer(self.first - self.count * parts / 2, parts)
+        return replace(
+            self, second=self.second - cross - cross.T, first=self.first - self.count * parts
+        )
+
+    def mapped(self, matrix: Samples) -> Self:
+        """Of `matrix` times the parts."""
+        return replace(self, second=matrix @ self.second @ matrix.T, first=matrix @ self.first)
+
+    @property
+    def covariance(self) -> Samples:
+        """E[x x^H], about zero."""
+        return as_complex(as_complex(self.second).conj().T).conj().T / max(self.count, 1)
+
+    @property
+    def pseudo_covariance(self) -> Samples:
+        """E[x x^T]."""
+        return as_complex(as_complex(self.second).T) / max(self.count, 1)

@@ -1,13 +1,16 @@
 """Writing a simulated recording."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
-from torch import Tensor
 
+from sigdoa.batches import chunks
 from sigdoa.errors import InputError
 from sigdoa.files import replacing
 from sigdoa.model.simulation import draw_snapshots
+from sigdoa.recordings.outputs import existing_folder
+from sigdoa.recordings.recording import Samples
 
 # NumPy ignores what follows the samples. The mark tells a simulation, which may be overwritten,
 # from a real recording.
@@ -21,18 +24,21 @@ def _is_simulated(path: Path) -> bool:
         return file.read() == _MARK
 
 
-def write_simulation(path: Path, exact: Tensor, snapshots: int, rng: np.random.Generator) -> None:
+def write_simulation(path: Path, exact: Samples, snapshots: int, rng: np.random.Generator) -> None:
     """Complex64 [sensors, snapshots] in .npy."""
     if path.suffix != ".npy":
         raise InputError(f"simulate writes .npy files, not {path.name}")
     if path.exists() and not _is_simulated(path):
         raise InputError(f"{path} exists and is not a simulation; choose another name")
     sensors = len(exact)
+    if (size := 8 * sensors * snapshots) > shutil.disk_usage(existing_folder(path)).free:
+        raise InputError(
+            f"--snapshots {snapshots} needs {size / 1e9:.3g} GB, more than the disk has"
+        )
     header = {"descr": "<c8", "fortran_order": True, "shape": (sensors, snapshots)}
-    size = _BLOCK_ENTRIES // sensors
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
-        for start in range(0, snapshots, size):
-            block = draw_snapshots(exact, min(size, snapshots - start), rng)
-            file.write(block.numpy().astype("<c8").tobytes("F"))
+        for part in chunks(snapshots, sensors, _BLOCK_ENTRIES):
+            block = draw_snapshots(exact, part.stop - part.start, rng)
+            file.write(block.astype("<c8").tobytes("F"))
         file.write(_MARK)

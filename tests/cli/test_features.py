@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from matplotlib.image import imread
 
-from sigdoa.cli import bearings
+from sigdoa.recordings import pictures
 from tests import signals
 
 
@@ -75,7 +75,7 @@ def test_a_failure_leaves_the_old_output(cli, monkeypatch):
 
     cli.text("simulate x.npy")
     Path("x.csv").write_text("old")
-    monkeypatch.setattr(bearings._Picture, "save", fail)
+    monkeypatch.setattr(pictures.BearingTimePicture, "save", fail)
     cli.error("estimate x.npy --spacing 0.5 --window 500 --csv x.csv --plot x.png")
     assert Path("x.csv").read_text() == "old"
     assert sorted(path.name for path in Path().iterdir()) == ["x.csv", "x.npy"]

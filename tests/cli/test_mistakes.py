@@ -148,10 +148,10 @@ def test_truncated_audio(cli, rng):
     [
         (np.zeros((8, 500), complex), "dead"),
         (np.full((8, 500), np.nan + 0j), "dead"),
-        (np.ones((2, 500), complex), "3 to 256"),
-        (np.ones((300, 500), complex), "3 to 256"),
+        (np.ones((300, 500), complex), "2 to 256"),
         (np.ones(500, complex), "one channel"),
-        (np.ones((4, 4, 9), complex), "not sensors by snapshots"),
+        (np.ones((4, 5, 9), complex), "--sensors-in"),
+        (np.ones((2, 4, 4, 9), complex), "not sensors by snapshots"),
     ],
 )
 def test_unusable_arrays(cli, samples, cause):

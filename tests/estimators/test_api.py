@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import sigdoa
-from sigdoa.estimators import batching
+from sigdoa.estimators import running
 from sigdoa.estimators.methods import CLASSICAL
 from tests import signals
 
@@ -33,7 +33,7 @@ def test_counts_differ_across_a_batch_and_its_chunks(monkeypatch, method):
     assert whole.count.tolist() == [[0, 2], [1, 3]]
     for values in (whole.std, whole.snr_db):
         assert np.array_equal(np.isnan(values), np.isnan(whole.angles))
-    monkeypatch.setitem(batching._CHUNK_ENTRIES, "cpu", 256)
+    monkeypatch.setattr(running, "_CHUNK_ENTRIES", 256)
     chunked = sigdoa.estimate(r, 1000, 0.5, method=method)
     np.testing.assert_allclose(chunked.angles, whole.angles, atol=1e-6)
     np.testing.assert_allclose(chunked.std, whole.std, atol=1e-6)
@@ -81,8 +81,8 @@ def test_results_can_be_pickled():
         ({"r": -R}, "negative"),
         ({"r": R - 5 * np.eye(16)}, "negative eigenvalue"),
         ({"r": np.ones((16, 1000))}, r"snapshots, pass sigdoa\.covariance"),
-        ({"r": np.eye(2)}, "3 to 256"),
-        ({"r": np.eye(257)}, "3 to 256"),
+        ({"r": np.eye(1)}, "2 to 256"),
+        ({"r": np.eye(257)}, "2 to 256"),
         ({"r": "text"}, "array of numbers"),
         ({"r": np.empty((0, 4, 4))}, "empty"),
         ({"snapshots": 0}, "snapshots"),
@@ -100,26 +100,3 @@ def test_results_can_be_pickled():
 def test_mistakes_are_named(options, cause):
     with pytest.raises(sigdoa.InputError, match=cause):
         sigdoa.estimate(**{"r": R, "snapshots": 1000, "spacing": 0.5, **options})
-
-
-@every_method
-def test_work_stays_on_the_inputs_device_whatever_pytorchs_defaults(rng, method):
-    """A tensor made without naming its device lands on `meta`, and fails as it would on a GPU."""
-    gains = signals.sensor_errors(rng, (3, 8), 1, 5) ** np.c_[[0, 0, 1]]
-    x = torch.from_numpy(
-        signals.snapshots(rng, [[0, 2], [0, 30], [0, 30]], 0, 8, 9000, gains=gains)
-    )
-
-    def found():
-        result = sigdoa.estimate(
-            torch.from_numpy(sigdoa.covariance(x)), 9000, 0.5, None, method, (-60, 60)
-        )
-        return result.angles, result.std
-
-    expected = found()
-    torch.set_default_dtype(torch.float64)
-    try:
-        with torch.device("meta"):
-            np.testing.assert_allclose(found(), expected, atol=1e-3)
-    finally:
-        torch.set_default_dtype(torch.float32)

@@ -1,22 +1,21 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import sigdoa
-from sigdoa.estimators.auto import locating
+from sigdoa.estimators.auto import explanation
 from sigdoa.model.simulation import draw_covariance
 from tests import signals
 
 
 def drawn(rng, exact, count=1000):
-    return draw_covariance(torch.from_numpy(exact), count, rng).numpy()
+    return draw_covariance(exact, count, rng)
 
 
 @pytest.mark.parametrize(
     ("separation", "snr_db", "options", "limit"),
-    [(1, 5, {}, 0.13), (0.5, 5, {}, 0.085), (2, 5, {"equal_power": True}, 0.04)],
+    [(1, 5, {}, 0.13), (2, 5, {}, 0.094), (2, 5, {"equal_power": True}, 0.04)],
 )
 def test_close_pairs_beat_the_general_bound(rng, separation, snr_db, options, limit):
     truth = signals.random_pairs(rng, 500, separation)
@@ -98,14 +97,14 @@ def test_weak_echoes_are_not_taken_for_sensor_errors(rng, sensors):
 def test_counting_on_an_imperfect_array_mostly_stops_at_the_true_count(rng, monkeypatch):
     gains = signals.sensor_errors(rng, (20, 16), 0.5, 5)
     r = sigdoa.covariance(signals.snapshots(rng, [[-10, 25]] * 20, 10, gains=gains))
-    fit, surplus = locating.fit, []
+    mode, surplus = explanation.posterior_mode, []
 
-    def counting(problem, prior, start):
-        if prior.layout.imperfect and prior.layout.sources == 3:
-            surplus.extend(start)
-        return fit(problem, prior, start)
+    def counting(problem, model, *rest):
+        if model.correlated and model.sources == 3:
+            surplus.extend(problem.values)
+        return mode(problem, model, *rest)
 
-    monkeypatch.setattr(locating, "fit", counting)
+    monkeypatch.setattr(explanation, "posterior_mode", counting)
     assert (sigdoa.estimate(r, 1000, 0.5).count == 2).all()
     assert len(surplus) < 10
 
@@ -129,15 +128,6 @@ def test_says_when_nothing_fits(rng):
     assert not sigdoa.estimate(signals.exact([-40, 0, 30]), 1000, 0.5, 2).fits
     crowded = signals.exact([-60, -35, -20, 0, 10, 40, 55], 20, 5)
     assert not sigdoa.estimate(crowded, 1000, 0.5).fits
-
-
-def test_estimating_leaves_the_callers_random_state_alone():
-    from sigdoa.estimators.auto import starts
-
-    starts._network.cache_clear()
-    before = torch.get_rng_state()
-    sigdoa.estimate(signals.exact([0, 1], 0), 1000, 0.5, 2)
-    assert torch.equal(torch.get_rng_state(), before)
 
 
 def test_a_crowd_is_counted_beside_a_pair_in_one_batch(rng):

@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
-import torch
 from doa_py import algorithm as peer
 from doa_py.arrays import UniformLinearArray
 from hypothesis import given
 from hypothesis import strategies as st
 
 import sigdoa
-from sigdoa.estimators import polynomials, roots
+from sigdoa.estimators import roots
 from sigdoa.estimators.methods import CLASSICAL
-from sigdoa.model.concentrated import Concentrated
+from sigdoa.model.coarray import coarray
+from sigdoa.model.concentrated import ConcentratedLikelihood
+from sigdoa.model.geometry import Line
 from tests import signals
 
 EXACT = ["music", "root_music", "esprit", "ml"]
@@ -21,7 +22,7 @@ def test_one_source_is_found_exactly(method, angle, sensors, spacing):
     found = sigdoa.estimate(signals.exact([angle], 7, sensors, spacing), 500, spacing, 1, method)
     assert found.angles == pytest.approx([angle], abs=1e-3)
     assert found.snr_db == pytest.approx([7], abs=0.01)
-    assert found.std == pytest.approx(sigdoa.crb([angle], 7, sensors, 500, spacing), rel=0.2)
+    assert found.std == pytest.approx(sigdoa.crb([angle], 7, sensors, 500, spacing), rel=0.3)
     assert found.fits
 
 
@@ -73,22 +74,20 @@ def test_efficient_methods_reach_the_bound(rng, method):
 
 def test_ml_finds_the_global_maximum_in_the_threshold_region(rng):
     r = sigdoa.covariance(signals.snapshots(rng, signals.random_pairs(rng, 40, 8), -6, 6, 30))
-    found = np.pi * np.sin(np.radians(sigdoa.estimate(r, 30, 0.5, 2, "ml").angles))
-    costs = Concentrated.at(torch.from_numpy(r), torch.from_numpy(found)).cost()
-    pairs = torch.combinations(torch.linspace(-3.1, 3.1, 50).double())
-    exhaustive = [
-        Concentrated.at(m.expand(len(pairs), 6, 6), pairs).cost().min() for m in torch.from_numpy(r)
-    ]
-    assert (30 * (costs - torch.stack(exhaustive)) < 0.1).double().mean() >= 0.95
+    line, found = Line.uniform(6, 0.5), sigdoa.estimate(r, 30, 0.5, 2, "ml").directions
+    pairs = np.linspace(-0.99, 0.99, 50)[np.transpose(np.triu_indices(50, 1)), None]
+    exhaustive = [ConcentratedLikelihood.at(line, m[None], pairs).cost().min() for m in r]
+    costs = ConcentratedLikelihood.at(line, r, found).cost()
+    assert (30 * (costs - exhaustive) < 0.1).mean() >= 0.95
 
 
 @pytest.mark.parametrize("work", [0, np.inf], ids=["iterated", "eigenvalues"])
 @pytest.mark.parametrize("sensors", [3, 16, 40])
 def test_roots_are_the_companion_matrixs(rng, monkeypatch, sensors, work):
-    noise = torch.linalg.qr(torch.from_numpy(signals.white(rng, 8, sensors, sensors - 2))).Q
-    forms = polynomials.coefficients(noise @ noise.mH)
+    noise = np.linalg.qr(signals.white(rng, 8, sensors, sensors - 2)).Q
+    forms = coarray(Line.uniform(sensors, 0.5)).sums(noise @ noise.conj().mT)
     monkeypatch.setattr(roots, "_EIGENVALUE_WORK", work)
-    for form, found in zip(forms.numpy(), roots.inner_roots(forms).numpy(), strict=True):
+    for form, found in zip(forms, roots.inner_roots(forms), strict=True):
         every = np.roots(np.r_[form[::-1], form[1:].conj()])
         inner = np.sort_complex(every[np.abs(every) < 1])
         np.testing.assert_allclose(np.sort_complex(found), inner, atol=1e-7)

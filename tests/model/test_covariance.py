@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import sigdoa
-from sigdoa.model.array import steering, to_omega
 from sigdoa.model.covariance import forward_backward, smooth
-from sigdoa.model.simulation import draw_covariance, exact_covariance
+from sigdoa.model.geometry import Line
+from sigdoa.model.simulation import draw_covariance, exact_covariance, source_covariance
 from tests import signals
 
 
 def test_steering_follows_the_papers_sign():
-    vector = steering(to_omega(torch.tensor([30.0]).double(), 0.5), 4)[:, 0]
-    np.testing.assert_allclose(vector, [1, -1j, -1, 1j], atol=1e-12)
+    line = Line.uniform(4, 0.5)
+    vector = line.steering(line.directions(np.array([30.0])))[:, 0]
+    np.testing.assert_allclose(vector / vector[0], [1, -1j, -1, 1j], atol=1e-12)
 
 
 @given(st.integers(3, 40), st.integers(1, 9000), st.integers(1, 5), st.booleans())
@@ -30,16 +30,17 @@ def test_single_precision_snapshots_keep_the_noise_under_a_60_db_source(rng):
 
 
 def test_exact_covariance_matches_numpy():
-    angles, levels = torch.tensor([-20.0, 5.0]).double(), torch.tensor([3.0, 9.0]).double()
+    line, sources = Line.uniform(8, 0.4), source_covariance(np.array([3.0, 9.0]), 0.7)
+    steering = line.steering(line.directions(np.array([-20.0, 5.0])))
     expected = signals.exact([-20, 5], [3, 9], 8, 0.4, 0.7)
-    np.testing.assert_allclose(exact_covariance(angles, levels, 8, 0.4, 0.7), expected, atol=1e-12)
+    np.testing.assert_allclose(exact_covariance(steering, sources), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("count", [1, 3, 6, 50])
 def test_wishart_draws_have_the_statistics_of_snapshots(rng, count):
     trials, angles = 8000, np.array([-10.0, 20.0])
-    exact = torch.from_numpy(signals.exact(angles, 0, 6)).expand(trials, 6, 6)
-    drawn = draw_covariance(exact, count, rng).numpy()
+    exact = np.broadcast_to(signals.exact(angles, 0, 6), (trials, 6, 6))
+    drawn = draw_covariance(exact, count, rng)
     formed = sigdoa.covariance(signals.snapshots(rng, np.tile(angles, (trials, 1)), 0, 6, count))
     np.testing.assert_allclose(drawn.mean(0), exact[0], atol=0.15 / count**0.5)
     np.testing.assert_allclose(drawn.var(0), formed.var(0), rtol=0.2)
@@ -49,6 +50,6 @@ def test_wishart_draws_have_the_statistics_of_snapshots(rng, count):
 
 @pytest.mark.parametrize("average", [forward_backward, lambda r: smooth(r, 12)])
 def test_averaging_restores_the_rank_of_coherent_sources(average):
-    r = torch.from_numpy(signals.exact([0, 10], 10, correlation=1))
-    assert (torch.linalg.eigvalsh(r) > 1.01).sum() == 1
-    assert (torch.linalg.eigvalsh(average(r)) > 1.01).sum() == 2
+    r = signals.exact([0, 10], 10, correlation=1)
+    assert (np.linalg.eigvalsh(r) > 1.01).sum() == 1
+    assert (np.linalg.eigvalsh(average(r)) > 1.01).sum() == 2

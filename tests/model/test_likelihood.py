@@ -1,84 +1,119 @@
 import numpy as np
 import pytest
-import torch
 
 import sigdoa
-from sigdoa.model.concentrated import Concentrated
-from sigdoa.model.likelihood import Expansion, Layout
+from sigdoa.model import linalg
+from sigdoa.model.concentrated import ConcentratedLikelihood
+from sigdoa.model.geometry import Line
+from sigdoa.model.layout import geometry_of
+from sigdoa.model.likelihood import Linearisation, Model
+from sigdoa.model.misfit import expected_deviance, misfit_of
+from sigdoa.model.simulation import draw_covariance
 from tests import signals
 
-
-def gradient(function, point, step=1e-6):
-    moves = step * torch.eye(point.shape[-1], dtype=torch.float64)
-    return torch.stack([function(point + m) - function(point - m) for m in moves], -1) / (2 * step)
-
-
-@pytest.mark.parametrize("correlated", [False, True])
-@pytest.mark.parametrize("imperfect", [False, True])
-def test_score_and_information_match_finite_differences(rng, correlated, imperfect):
-    layout = Layout(5, 3, correlated, imperfect)
-    theta = torch.from_numpy(rng.normal(0, 0.5, (1, layout.size)))
-    sample = torch.from_numpy(sigdoa.covariance(signals.white(rng, 1, 5, 9)))
-    model = Expansion.at(layout, theta)
-
-    slope = gradient(lambda t: Expansion.at(layout, t).compare(sample)[0], theta)
-    np.testing.assert_allclose(model.project(model.compare(sample)[1]), -slope, atol=1e-6)
-
-    def covariance(t):
-        whitener = Expansion.at(layout, t).whitener[0]
-        return torch.linalg.inv(whitener.mH @ whitener)
-
-    relative = torch.linalg.solve(covariance(theta), gradient(covariance, theta).permute(2, 0, 1))
-    expected = torch.einsum("imn,jnm->ij", relative, relative).real
-    np.testing.assert_allclose(model.information()[0], expected, atol=1e-6)
+SHAPES = {
+    "line": ((5,), None),
+    "plane": ((5, 2), None),
+    "cloud": ((5, 3), None),
+    "cone": ((5, 3), 20),
+}
 
 
-@pytest.mark.parametrize("correlation", [0, 1])
-def test_concentrated_score_is_the_slope_of_its_cost(correlation):
-    r = torch.from_numpy(signals.exact([[0, 9]], 5, correlation=correlation))
-    omega = torch.tensor([[0.02, 0.47]], dtype=torch.float64)
-    slope = gradient(lambda w: Concentrated.at(r, w).cost(), omega)
-    np.testing.assert_allclose(Concentrated.at(r, omega).score(), -slope, rtol=1e-5)
+def slopes(function, move, size, step=1e-6):
+    return np.array(
+        [function(move(s[None])) - function(move(-s[None])) for s in step * np.eye(size)]
+    ) / (2 * step)
 
 
-@pytest.mark.parametrize("model", ["general", "uncorrelated", "equal_power"])
-def test_bound_for_one_source_has_its_closed_form(model):
-    sensors, count, snr = 16, 1000, 10**0.5
-    variance = 6 * (1 + 1 / (sensors * snr)) / (count * snr * sensors * (sensors**2 - 1))
-    expected = np.degrees(variance**0.5 / (np.pi * np.cos(np.radians(30))))
-    assert sigdoa.crb([30], 5, model=model) == pytest.approx([expected])
+def misfit(model, parameters, r, snapshots):
+    fit = Linearisation.at(model, parameters)
+    return fit, misfit_of(fit, r, np.linalg.slogdet(r).logabsdet, snapshots)
 
 
-@pytest.mark.parametrize("correlation", [0, 0.6, 1])
-def test_general_bound_matches_the_full_fisher_matrix(correlation):
-    def covariance(t):
-        a = torch.from_numpy(signals.response(t[:2].numpy(), 6))
-        sources = torch.tensor([[t[2], t[4] + 1j * t[5]], [t[4] - 1j * t[5], t[3]]])
-        return a @ sources @ a.mH + t[6] * torch.eye(6)
-
-    theta = torch.tensor([-10, 8, 1, 4, 2 * correlation, 0, 1], dtype=torch.float64)
-    relative = torch.linalg.solve(covariance(theta), gradient(covariance, theta).permute(2, 0, 1))
-    information = 50 * torch.einsum("imn,jnm->ij", relative, relative).real
-    bound = sigdoa.crb([-10, 8], 10 * np.log10([1, 4]), 6, 50, correlation=correlation)
-    np.testing.assert_allclose(bound, information.inverse().diagonal()[:2].sqrt(), rtol=1e-5)
-
-
-def test_knowing_more_lowers_the_bound():
-    bounds = [sigdoa.crb([0, 2], 5, model=m)[0] for m in ("general", "uncorrelated", "equal_power")]
-    assert bounds[0] > bounds[1] > bounds[2]
-
-
+@pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({"model": "best"}, "model must be"),
-        ({"model": "uncorrelated", "correlation": 0.5}, "correlation 0"),
-        ({"model": "equal_power", "snr_db": [0, 3]}, "same snr_db"),
-        ({"correlation": 1.5}, "correlation"),
-        ({"snr_db": [1, 2, 3]}, "one per angle"),
-        ({"angles": [0, 100]}, "within -90"),
-    ],
+    ("sources", "correlated", "imperfect"), [(2, 0, 0), (3, 1, 1), (6, 0, 1), (0, 0, 1)]
 )
-def test_bound_refuses_impossible_scenes(options, cause):
-    with pytest.raises(sigdoa.InputError, match=cause):
-        sigdoa.crb(**{"angles": [0, 5], "snr_db": 5, **options})
+def test_score_and_information_match_finite_differences(rng, shape, sources, correlated, imperfect):
+    geometry = geometry_of(rng.normal(size=SHAPES[shape][0]), elevation=SHAPES[shape][1])
+    model = Model(geometry, sources, correlated, imperfect)
+    directions = geometry.directions(rng.uniform(-60, 60, (1, sources)), 30.0)
+    start = model.parameters(directions, np.ones((1, sources)), np.ones((1, 1)))
+    start = model.moved(start, rng.normal(0, 0.05, (1, model.size)))
+    sample, fit = sigdoa.covariance(signals.white(rng, 5, 9)), Linearisation.at(model, start)
+
+    def covariance(parameters):
+        whitener = Linearisation.at(model, parameters).whitener[0]
+        return np.linalg.inv(whitener.conj().T @ whitener)
+
+    def cost(parameters):
+        r = covariance(parameters)
+        return np.linalg.slogdet(r).logabsdet + np.linalg.solve(r, sample).trace().real
+
+    def move(step):
+        return model.moved(start, step)
+
+    residual = fit.whitener @ sample @ fit.whitener.conj().mT - np.eye(5)
+    np.testing.assert_allclose(fit.score(residual)[0], -slopes(cost, move, model.size), atol=1e-6)
+    relative = np.linalg.solve(covariance(start), slopes(covariance, move, model.size))
+    expected = np.einsum("imn,jnm->ij", relative, relative).real
+    np.testing.assert_allclose(fit.information()[0], expected, atol=1e-5)
+    assert fit.log_determinant == pytest.approx(np.linalg.slogdet(covariance(start)).logabsdet)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("correlation", [0, 1])
+def test_concentrated_score_is_the_slope_of_its_cost(rng, shape, correlation):
+    geometry = geometry_of(rng.normal(size=SHAPES[shape][0]), elevation=SHAPES[shape][1])
+    truth = geometry.directions(np.array([[0.0, 40]]), 30.0)
+    a = geometry.steering(truth)
+    r = 3 * a @ [[1, correlation], [correlation, 1]] @ a.conj().mT + np.eye(5)
+    start = geometry.moved(truth, rng.normal(0, 0.01, (1, 2, geometry.dimensions)))
+    slope = slopes(
+        lambda w: ConcentratedLikelihood.at(geometry, r, w).cost()[0],
+        lambda step: geometry.moved(start, step.reshape(1, 2, -1)),
+        2 * geometry.dimensions,
+    )
+    np.testing.assert_allclose(
+        ConcentratedLikelihood.at(geometry, r, start).score()[0], -slope, rtol=1e-4
+    )
+
+
+def true_model(trials, imperfect, sensors=12):
+    line = Line.uniform(sensors, 0.5)
+    model = Model(line, 2, imperfect=imperfect)
+    directions = line.directions(np.tile([-10.0, 25], (trials, 1)))
+    return model, model.parameters(
+        directions, np.tile([100.0, 10], (trials, 1)), np.ones((trials, 1))
+    )
+
+
+@pytest.mark.parametrize("snapshots", [24, 1000])
+def test_the_true_models_deviance_has_its_expected_mean(rng, snapshots):
+    r = draw_covariance(signals.exact([[-10, 25]] * 1000, [20, 10], 12), snapshots, rng)
+    deviance = misfit(*true_model(1000, False), r, snapshots)[1].cost
+    assert deviance.mean() == pytest.approx(expected_deviance(12, snapshots), rel=0.015)
+
+
+@pytest.mark.parametrize("snapshots", [1000, 10**7])
+@pytest.mark.parametrize("size", [0, 0.03, 0.3])
+def test_the_size_of_the_errors_is_learned_and_leaves_no_dispersion(rng, size, snapshots):
+    a = signals.response([-10, 25], 12) * [10, 10**0.5]
+    h = a + size * signals.white(rng, 300, 12, 12) @ a / 12**0.5
+    r = draw_covariance(h @ h.conj().mT + np.eye(12), snapshots, rng)
+    found = misfit(*true_model(300, True), r, snapshots)[1]
+    assert np.sqrt(found.variance.mean()) == pytest.approx(size, rel=0.08, abs=0.003)
+    assert np.median(found.unevenness) < 0.002
+
+
+def test_overstated_snapshots_show_as_dispersion(rng):
+    r = draw_covariance(signals.exact([[-10, 25]] * 300, [20, 10], 12), 1000, rng)
+    found = misfit(*true_model(300, True), r, 20_000)[1]
+    assert np.median(found.effective_snapshots) == pytest.approx(1000, rel=0.05)
+
+
+def test_a_matrix_that_cannot_be_factored_spoils_only_its_own_row():
+    matrices = np.array([4 * np.eye(2), -np.eye(2), 9 * np.eye(2), np.zeros((2, 2)), np.eye(2)])
+    np.testing.assert_allclose(linalg.cholesky(matrices)[:, 0, 0], [2, np.nan, 3, np.nan, 1])
+    solved = linalg.solve(matrices, np.ones((5, 2, 1)))[:, 0, 0]
+    np.testing.assert_allclose(solved, [1 / 4, -1, 1 / 9, np.nan, 1])

@@ -53,7 +53,7 @@ class Clone:
     def run(self, line, status=0):
         done = subprocess.run(
             line, shell=True, cwd=self.path, env=self.environment, text=True,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600,
         )  # fmt: skip
         assert (done.returncode != 0) == (status != 0), done.stdout
         return done.stdout

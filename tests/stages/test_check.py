@@ -43,7 +43,7 @@ def test_a_bad_value_is_named_in_one_line(configured, monkeypatch, key, value, n
     monkeypatch.setattr(check.psutil, "virtual_memory", lambda: types.SimpleNamespace(total=16e9))
     configured.configure({key: value})
     with pytest.raises(InputError, match=named) as caught:
-        check.main("data/checked")
+        check.main("data/checked", "data/scenes.json")
     assert "\n" not in str(caught.value)
 
 
@@ -51,7 +51,7 @@ def test_params_saved_on_windows_are_read(configured):
     configured.configure()
     text = Path("params.yaml").read_text().replace("learning_rate:", "learning_rate: 1e-4", 1)
     Path("params.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
-    check.main("data/checked")
+    check.main("data/checked", "data/scenes.json")
     assert check.params.section(check.Train, "train").resolved().learning_rate == 1e-4
 
 
@@ -59,7 +59,7 @@ def test_a_title_line_is_named(configured):
     configured.configure()
     Path("params.yaml").write_text("My settings\n" + Path("params.yaml").read_text())
     with pytest.raises(InputError, match=r"params\.yaml.*line"):
-        check.main("data/checked")
+        check.main("data/checked", "data/scenes.json")
 
 
 def test_checkpoints_of_other_settings_data_or_code_have_other_names(tmp_path, monkeypatch):

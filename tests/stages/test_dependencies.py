@@ -24,12 +24,28 @@ def imported(path, seen):
     return seen
 
 
+def declared(name):
+    return STAGES[name].get("do", STAGES[name])["deps"]
+
+
 @pytest.mark.parametrize("name", STAGES)
-def test_a_stage_depends_on_exactly_what_it_imports(name):
-    stage = STAGES[name].get("do", STAGES[name])
-    assert re.match(rf"python -m stages\.{name}\b", stage["cmd"])
-    declared = {path for path in stage["deps"] if path.endswith(".py")}
-    assert declared == imported(f"stages/{name}.py", set())
+def test_a_stages_dependencies_cover_what_it_imports(name):
+    assert re.match(rf"python -m stages\.{name}\b", STAGES[name].get("do", STAGES[name])["cmd"])
+    for module in imported(f"stages/{name}.py", set()):
+        assert any(Path(module).is_relative_to(path) for path in declared(name)), module
+
+
+def test_training_sees_neither_the_signal_model_nor_an_estimator():
+    for folder in ("sigdoa/model", "sigdoa/estimators", "sigdoa/plots", "sigdoa/evaluation"):
+        assert not any(
+            Path(folder).is_relative_to(path) or folder in path for path in declared("train")
+        )
+
+
+def test_only_learning_imports_pytorch():
+    for path in (ROOT / "sigdoa").rglob("*.py"):
+        imports_torch = re.search(r"^\s*(import|from) torch\b", path.read_text("utf-8"), re.M)
+        assert not imports_torch or "learning" in path.parts, path
 
 
 def test_the_shipped_weights_are_never_retrained_by_default():

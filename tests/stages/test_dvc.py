@@ -9,7 +9,7 @@ import h5py
 import pandas as pd
 import pytest
 
-from sigdoa.scoring.scores import completed, rmse
+from sigdoa.evaluation.scores import completed, rmse
 
 
 def ran(output):
@@ -34,7 +34,13 @@ def test_scores_come_from_the_kept_estimates_on_shared_trials(reproduced):
 
 def test_changing_w_retrains_one_model_and_shows_in_diffs(clone):
     clone.configure({"labels.sigmoid.w": 5.0})
-    assert ran(clone.run("dvc repro")) == {"check", "train@sigmoid", "evaluate@sigmoid", "report"}
+    assert ran(clone.run("dvc repro")) == {
+        "check",
+        "off_grid@sigmoid",
+        "train@sigmoid",
+        "evaluate@sigmoid",
+        "report",
+    }
     clone.run("git commit -qam wider")
     changed = json.loads(clone.run("dvc metrics diff HEAD~1 HEAD --json"))["reports/metrics.json"]
     assert {key.split(".")[0] for key in changed} == {"sigmoid"}
@@ -49,6 +55,23 @@ def test_changing_a_plot_retrains_nothing(clone):
     style.write_text(style.read_text().replace("dpi=150", "dpi=40"))
     assert ran(clone.run("dvc repro")) == {"check", "report"}
     assert "figure3.png" in clone.run("git status --short")
+
+
+def test_changing_what_a_study_plots_reruns_only_the_report(clone):
+    clone.configure({"evaluate.studies.paper_accuracy.plot": ["resolved", "bias"]})
+    assert ran(clone.run("dvc repro")) == {"check", "report"}
+    assert "paper_accuracy.png" in clone.run("git status --short")
+
+
+def test_editing_an_estimator_or_the_signal_model_retrains_nothing(clone):
+    def edit(name):
+        with (clone.path / name).open("a") as file:
+            file.write("# edited\n")
+        return ran(clone.run("dvc repro"))
+
+    assert edit("sigdoa/estimators/spectral.py") == {"check", "baselines@music", "report"}
+    stages = edit("sigdoa/model/simulation.py")
+    assert "generate" in stages and not any(stage.startswith("train") for stage in stages)
 
 
 def test_push_and_pull(clone, tmp_path):
@@ -78,7 +101,7 @@ def test_queued_sweep_runs_side_by_side_and_is_shared(clone, tmp_path, request):
         "-S labels.sigmoid.grid_step=0.5 -S generate.grid_step=30"
     )
     makefile = request.config.rootpath / "Makefile"
-    clone.run(f"env -u OMP_NUM_THREADS make -f {makefile} sweep ENV= JOBS=2")
+    clone.run(f"env -u OMP_NUM_THREADS make -f {makefile} sweep ENV= JOBS=2 > ../sweep.log 2>&1")
     try:
         deadline = time.monotonic() + 240
         while re.search("Queued|Running", status := clone.run("dvc queue status")):
@@ -119,7 +142,7 @@ def test_a_mistake_stops_dvc_before_any_other_stage(clone):
 def test_killed_training_resumes_to_the_same_weights(clone):
     clone.configure({"train.epochs": 4})
     model = clone.path / "data/models/sigmoid.safetensors"
-    arguments = "stages.train sigmoid data/dataset.h5 whole.safetensors whole.csv"
+    arguments = "stages.train sigmoid data/dataset.h5 unused whole.safetensors whole.csv"
     stage = subprocess.Popen(
         ["python", "-m", *arguments.split()], cwd=clone.path, env=clone.environment
     )

@@ -1,1 +1,1 @@
-"""The default estimator. docs/auto.md explains how its parts work together."""
+"""The default estimator. docs/auto.md has its equations; `search` is the place to start reading."""

@@ -1,81 +1,68 @@
-"""The posterior mode of one model, from one start."""
+"""The posterior mode of one model, from several starts."""
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from sigdoa.batches import Batch, chunks
 from sigdoa.estimators.auto.prior import Prior
-from sigdoa.estimators.descent import Proposal, descend, propose
+from sigdoa.estimators.auto.starts import first_parameters
+from sigdoa.estimators.descent import Proposal, cheapest, descend, distinct_starts, propose
 from sigdoa.estimators.problem import Problem
-from sigdoa.model.bounds import variances
-from sigdoa.model.goodness import misfit
-from sigdoa.model.likelihood import Expansion, Layout
+from sigdoa.model.likelihood import Linearisation, Model
+from sigdoa.model.linalg import diagonal, squared
+from sigdoa.model.misfit import misfit_of
 
-_TOLERANCE = 0.05  # nats
-_ITERATIONS = 30
-_FIRST_ERROR_SCALE = 0.15
-_ERROR_SCALE_RANGE = (1e-5, 1.5)
-_ERROR_ROUNDS = 2
+_TOLERANCE = 0.02  # nats
+_CHUNK_ENTRIES = 2**20
 
 
-def damping(layout: Layout, like: Tensor) -> Tensor:
-    """[P, P]. It bounds the steps of parameters that the data does not fix, such as the angle
-    of a source with no power, and does not move the mode."""
-    precisions = like.new_full((layout.size,), 0.03)
-    precisions[: layout.sources] = (layout.sensors / 6) ** 2
-    return precisions.diag()
+def row_chunks(model: Model, rows: int) -> list[slice]:
+    """The largest arrays are the derivatives, and the noise field's shapes in each row's metric."""
+    sensors, fields = model.geometry.sensors, model.field.stop - model.noise.start
+    return chunks(rows, sensors * (model.size * model.rank + sensors * fields), _CHUNK_ENTRIES)
 
 
-def posterior_mode(problem: Problem, prior: Prior, start: Tensor, precisions: Tensor) -> Tensor:
-    layout, snapshots, sources = prior.layout, problem.snapshots, prior.layout.sources
-    brake = damping(layout, start)
-    # R is linear in the powers, so a step in a log power is exact when taken as a relative one.
-    is_power = torch.ones(layout.size, dtype=torch.bool, device=start.device)
-    is_power[:sources] = False
-    is_power[layout.mixing.start : layout.errors.start + 2 * layout.imperfect * layout.sensors] = 0
+def posterior_mode(problem: Problem, model: Model, equal_power: bool, starts: list[Batch]) -> Batch:
+    """The parameters that the best of the starting directions [B, K, C] lead to."""
+    directions, owners = distinct_starts(problem.geometry, starts)
+    found = [
+        _descend(problem.select(owners[part]), model, equal_power, directions[part])
+        for part in row_chunks(model, len(owners))
+    ]
+    parameters, cost = map(np.concatenate, zip(*found, strict=True))
+    if len(owners) == len(problem):
+        return parameters[owners.argsort()]
+    cost += Prior(model, parameters, equal_power, problem.snapshots).lone_source_cost()
+    return parameters[cheapest(cost, owners)]
 
-    def evaluate(theta: Tensor, covariance: Tensor, precisions: Tensor) -> Proposal:
-        model = Expansion.at(layout, theta)
-        cost, residual = model.compare(covariance)
-        prior_cost, gradient, hessian = prior.at(theta, precisions)
-        proposal = propose(
-            prior_cost.add_(cost, alpha=snapshots),
-            snapshots * model.project(residual) - gradient,
-            hessian.add_(model.information(), alpha=snapshots).add_(brake),
-            sources,
-            layout.sensors,
+
+def _descend(
+    problem: Problem, model: Model, equal_power: bool, directions: Batch
+) -> tuple[Batch, Batch]:
+    own = np.log(problem.values).sum(-1)
+
+    def evaluate(parameters: Batch, rows: Batch) -> Proposal:
+        fit = Linearisation.at(model, parameters)
+        misfit = misfit_of(fit, problem.covariance[rows], own[rows], problem.snapshots)
+        prior = Prior(model, parameters, equal_power, problem.snapshots)
+        cost, gradient, hessian = prior.of_pairs()
+        values, snapshots = parameters[:, : model.size], misfit.effective_snapshots[:, np.newaxis]
+        cost += misfit.cost + values**2 @ prior.precisions / 2
+        score = snapshots * fit.score(misfit.residual) - gradient - prior.precisions * values
+        # The prior's breadth damps the steps of whatever the data leaves open.
+        hessian += snapshots[..., np.newaxis] * fit.information(misfit.weights) + prior.breadth
+        diagonal(hessian)[...] += prior.precisions
+        cost, step, gain = propose(cost, score, hessian, problem.geometry, model.sources)
+        # A model that is far from the data needs no fine polish.
+        excess = snapshots[:, 0] * squared(misfit.residual).mean((1, 2))
+        return Proposal(
+            np.where(np.isnan(cost), np.inf, cost), step, gain / np.maximum(excess, 1) ** 2
         )
-        if layout.correlated or layout.imperfect:  # a model that misfits needs no fine polish
-            proposal = proposal._replace(
-                gain=proposal.gain / misfit(residual, snapshots)[0].clamp(1, 100)
-            )
-        return proposal
 
-    def move(theta: Tensor, step: Tensor) -> Tensor:
-        moved = theta + torch.where(is_power, step.clamp(min=-0.97).log1p(), step)
-        if not problem.band.whole:
-            moved[:, :sources] = problem.band.fold(moved[:, :sources])
-        return moved
+    def move(parameters: Batch, step: Batch) -> Batch:
+        """R is linear in each power, so a step in its logarithm is exact as a relative change."""
+        step = step.copy()
+        for part in (model.powers, model.noise, model.levels):
+            step[:, part] = np.log1p(np.maximum(step[:, part], -0.97))
+        return model.moved(parameters, step)
 
-    start = move(start, torch.zeros_like(start))
-    return descend(evaluate, move, start, (problem.covariance, precisions), _TOLERANCE, _ITERATIONS)
-
-
-def fit(problem: Problem, prior: Prior, start: Tensor) -> tuple[Tensor, Tensor]:
-    """The parameters, and the prior precisions that go with them.
-
-    The size of the sensors' errors is learned from the data, by MacKay's evidence updates (1992).
-    """
-    layout = prior.layout
-    precisions = prior.precisions(start.new_full((len(start), 3), _FIRST_ERROR_SCALE))
-    theta = posterior_mode(problem, prior, start, precisions)
-    for _ in range(_ERROR_ROUNDS * layout.imperfect):
-        information = problem.snapshots * Expansion.at(layout, theta).information()
-        curvature = information + prior.at(theta, precisions)[2] + damping(layout, theta)
-        determined = (1 - variances(curvature) * precisions).clamp(min=1e-6)
-        squares, freedom = (
-            values[:, layout.errors].unflatten(-1, (3, -1)).sum(-1)
-            for values in (theta * theta, determined)
-        )
-        precisions = prior.precisions((squares / freedom).sqrt().clamp(*_ERROR_SCALE_RANGE))
-        theta = posterior_mode(problem, prior, theta, precisions)
-    return theta, precisions
+    return descend(evaluate, move, first_parameters(problem, model, directions), _TOLERANCE)[:2]

@@ -2,104 +2,149 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from sigdoa.model.band import wrap
-from sigdoa.model.likelihood import Layout, source_pairs
+from sigdoa.batches import Batch
+from sigdoa.model.likelihood import Model
+from sigdoa.model.linalg import diagonal
 
 DECIBEL = math.log(10) / 10  # in natural-log power
 
-# Two sources' difference in dB follows Student's t, whose core is a Gaussian of this deviation.
-_POWER_SPREAD = 2.6 * DECIBEL
-# Reported deviations assume a wider one, as the data may not tell an unequal pair from an equal.
-_DOUBTFUL_SPREAD = 9.0 * DECIBEL
-# The further a scene stands above the noise, the wider the differences that it can show, so the
-# heavier the tails. These are (degrees of freedom + 1) / 2 at the two ends of a range of
-# visibility, which is sensors x total SNR x sqrt(snapshots).
-_TAIL_EXPONENTS = (6.0, 1.15)
-_VISIBILITIES = (math.log(700), math.log(20_000))
+# Two sources' difference in dB: mostly a Gaussian, and otherwise a Laplace distribution.
+_USUAL_DIFFERENCE, _WIDE_DIFFERENCE, _WIDE_SHARE = 2.5 * DECIBEL, 12 * DECIBEL, 0.25
+# A source alone in its beam pays a Gaussian's cost, up to the nats that a peak of noise can gain.
+_LONE_DIFFERENCE, _LONE_LIMIT = 3.2 * DECIBEL, 8.3
 _EQUAL_POWER_PRECISION = 1e3  # per snapshot
-# A mild push between sources within a beam moves the mode toward the posterior median, which
-# unlike the mode never puts two sources at one angle.
+# A mild push between sources within a beam keeps the mode from putting two in one direction.
 _REPULSION = 0.12
-# Noise has a peak in every beam, so a lone source that is much weaker than the others is more
-# often noise than its prior alone says. With that prior it costs this many nats at most.
-_IMBALANCE_SCALE = 3.5 * DECIBEL
-_IMBALANCE_LIMIT = 12.5
+
+# The widest that each kind of parameter is expected to be, as a standard deviation.
+_DIRECTION, _LOG_POWER, _MIXING, _FIELD, _LOG_LEVEL = 1.0, 2.5, 0.5, 0.5, 0.5
 
 
-def imbalance(log_ratio: Tensor, already: Tensor | float) -> Tensor:
-    """A lone source's cost beyond what the prior has `already` charged, when solutions compete."""
-    total = (already + 0.5 * (log_ratio / _IMBALANCE_SCALE) ** 2).clamp(max=_IMBALANCE_LIMIT)
-    return (total - already).clamp(min=0)
+def power_ratio_cost(log_ratio: Batch) -> Batch:
+    """Of the natural logarithm of two sources' power ratio, from that of equal powers."""
+    usual = (1 - _WIDE_SHARE) / (math.sqrt(2 * math.pi) * _USUAL_DIFFERENCE)
+    wide = _WIDE_SHARE / (2 * _WIDE_DIFFERENCE)
+    density = usual * np.exp(-0.5 * (log_ratio / _USUAL_DIFFERENCE) ** 2)
+    return -np.log(
+        (density + wide * np.exp(-np.abs(log_ratio) / _WIDE_DIFFERENCE)) / (usual + wide)
+    )
 
 
-@cache
-def _differences(layout: Layout, device: torch.device) -> Tensor:
-    """[2 pairs, P], taking parameters to each pair's difference in omega, then in log power."""
-    later, earlier = source_pairs(layout.sources, device)
-    identity = torch.eye(layout.size, dtype=torch.float64, device=device)
-    shifted = identity[layout.sources :]
-    return torch.cat([identity[later] - identity[earlier], shifted[later] - shifted[earlier]])
+def _laplacian(weights: Batch) -> Batch:
+    """The Hessian of Σ_(k<l) w_kl (x_k - x_l)² / 2, for symmetric weights [B, K, K]."""
+    hessian = -weights
+    diagonal(hessian)[...] += weights.sum(-1)
+    return hessian
 
 
 @dataclass(frozen=True)
 class Prior:
-    layout: Layout
-    snapshots: int
-    equal_power: bool
+    """Around one set of parameters."""
 
-    def precisions(self, error_scales: Tensor) -> Tensor:
-        """[B, P] of the zero-mean Gaussians, from [B, 3] rms log gain, phase and log noise."""
-        layout = self.layout
-        precisions = error_scales.new_zeros((len(error_scales), layout.size))
-        if layout.correlated:
-            precisions[:, layout.mixing] = 2.0
-        if layout.imperfect:
-            precisions[:, layout.errors] = error_scales.repeat_interleave(layout.sensors, -1) ** -2
+    model: Model
+    parameters: Batch
+    equal_power: bool
+    snapshots: int
+
+    @cached_property
+    def precisions(self) -> Batch:
+        """[P], of the zero-mean Gaussians on the mixing, the field and the levels."""
+        model, precisions = self.model, np.zeros(self.model.size)
+        for part, size in (
+            (model.mixing, _MIXING),
+            (model.field, _FIELD),
+            (model.levels, _LOG_LEVEL),
+        ):
+            precisions[part] = size**-2
         return precisions
 
-    def at(
-        self, theta: Tensor, precisions: Tensor, *, doubtful: bool = False
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The cost [B], its gradient [B, P] and a positive stand-in for its Hessian [B, P, P].
+    @cached_property
+    def offsets(self) -> Batch:
+        """[B, K, K, C], from each source to each other."""
+        directions = self.model.directions_in(self.parameters)
+        return self.model.geometry.offset(directions[:, :, np.newaxis], directions[:, np.newaxis])
 
-        `doubtful` makes the two derivatives those of the wider prior.
-        """
-        differences = _differences(self.layout, theta.device)
-        separation, ratio = (theta @ differences.T).tensor_split(2, dim=-1)
-        separation = wrap(separation)
-        squared = separation * separation + 1e-16
-        closeness = (2 / self.layout.sensors) ** 2 / squared
-        push = 2 * _REPULSION * closeness / ((1 + closeness) * squared)
-        if self.equal_power and not self.layout.correlated:
-            pull = torch.full_like(ratio, _EQUAL_POWER_PRECISION * self.snapshots)
-            unequal = pull * ratio * ratio / 2
-        else:
-            variance = _POWER_SPREAD**2
-            share, exponent = 2 / max(self.layout.sources, 1), self._tail_exponent(theta)
-            widening = 1 + ratio * ratio / (2 * variance * exponent)
-            pull, unequal = (share / variance) / widening, share * exponent * widening.log()
-            if doubtful:
-                pull = share / (_DOUBTFUL_SPREAD**2 + ratio * ratio / 4)
-        shrinking = precisions * theta
-        cost = (_REPULSION * closeness.log1p() + unequal).sum(-1)
-        cost += torch.linalg.vecdot(shrinking, theta) / 2
-        gradient = torch.cat([-push * separation, pull * ratio], dim=-1) @ differences + shrinking
-        weights = torch.cat([push, pull], dim=-1)
-        hessian = (differences.T * weights.unsqueeze(1)) @ differences
-        return cost, gradient, hessian + torch.diag_embed(precisions)
+    @cached_property
+    def separations(self) -> Batch:
+        """[B, K, K] in beamwidths, infinite on the diagonal."""
+        separations = np.sqrt((self.offsets**2).sum(-1)) / self.model.geometry.beamwidth + 1e-9
+        diagonal(separations)[...] = np.inf
+        return separations
 
-    def _tail_exponent(self, theta: Tensor) -> Tensor:
-        """[B, 1]. The total power is well measured, so this is constant near any mode."""
-        sources, (faint, bright), (light, heavy) = (
-            self.layout.sources,
-            _VISIBILITIES,
-            _TAIL_EXPONENTS,
+    @cached_property
+    def tangents(self) -> Batch:
+        return self.model.geometry.tangents(self.model.directions_in(self.parameters))
+
+    def _matrix(self, apart: Batch, unequal: Batch | None) -> Batch:
+        """[B, P, P] from precisions [B, K, K] of each pair's offset and log power ratio."""
+        model, batch = self.model, len(self.parameters)
+        matrix = np.zeros((batch, model.size, model.size))
+        axes = self.tangents.swapaxes(2, 3).reshape(
+            batch, model.directions.stop, -1 if model.sources else 0
         )
-        snr = theta[:, sources : 2 * sources].logsumexp(-1, keepdim=True) - theta[:, -1:]
-        above = snr + (math.log(self.layout.sensors * math.sqrt(self.snapshots)) - faint)
-        return (light + above * ((heavy - light) / (bright - faint))).clamp(heavy, light)
+        coupling = _laplacian(apart / model.geometry.beamwidth**2)
+        for axis in (1, 2):
+            coupling = coupling.repeat(model.geometry.dimensions, axis)
+        matrix[:, model.directions, model.directions] = coupling * (axes @ axes.swapaxes(1, 2))
+        if unequal is not None:
+            matrix[:, model.powers, model.powers] = _laplacian(unequal)
+        return matrix
+
+    @cached_property
+    def _ties(self) -> Batch | None:
+        tied = self.equal_power and not self.model.correlated
+        shape = self.separations.shape
+        return np.full(shape, _EQUAL_POWER_PRECISION * self.snapshots) if tied else None
+
+    @cached_property
+    def breadth(self) -> Batch:
+        """[B, P, P], the precision of a Gaussian as wide as the prior on directions and powers.
+
+        Within a beam, separations are about uniform in their logarithm, so the prior on one is as
+        wide as that separation itself.
+        """
+        model, separations = self.model, self.separations
+        breadth = self._matrix(1 / (separations**2 * (1 + (3 * separations) ** 2)), self._ties)
+        own = diagonal(breadth)
+        own[:, model.directions] += _DIRECTION**-2
+        own[:, model.powers] += _LOG_POWER**-2
+        own[:, model.noise] += _LOG_POWER**-2
+        return breadth
+
+    def of_pairs(self) -> tuple[Batch, Batch, Batch]:
+        """The cost [B] of the separations and power ratios, its gradient, and a stand-in Hessian.
+
+        For a smooth descent, the ratios follow Student's t, which is near `power_ratio_cost`.
+        """
+        model, gradient = self.model, np.zeros((len(self.parameters), self.model.size))
+        closeness = (np.pi * self.separations) ** -2
+        push = 2 * _REPULSION * closeness / ((1 + closeness) * self.separations**2)
+        cost = _REPULSION * np.log1p(closeness)
+        force = (push[..., np.newaxis] * self.offsets).sum(2) / model.geometry.beamwidth**2
+        along = force[:, :, np.newaxis] @ self.tangents
+        gradient[:, model.directions] = along.reshape(len(force), model.directions.stop)
+        ratios = self.parameters[:, model.powers, None] - self.parameters[:, None, model.powers]
+        if self._ties is not None:
+            pull, cost = self._ties, cost + self._ties * ratios**2 / 2
+        else:
+            share = 2 * (not model.correlated) / max(model.sources, 1)
+            widening = 1 + ratios**2 / (2 * _USUAL_DIFFERENCE**2)
+            pull, cost = share / (_USUAL_DIFFERENCE**2 * widening), cost + share * np.log(widening)
+        gradient[:, model.powers] = (pull * ratios).sum(-1)
+        return cost.sum((1, 2)) / 2, gradient, self._matrix(push, pull)
+
+    def lone_source_cost(self) -> Batch:
+        """Noise has a peak in every beam, so a faint source on its own is often only that. [B].
+
+        It decides between starts: with the count given, the other choice is to split a source.
+        """
+        powers = self.parameters[:, self.model.powers]
+        faintness = powers.max(-1, keepdims=True, initial=-np.inf) - powers
+        alone = self.separations.min(-1, initial=np.inf) > 1
+        charged = np.log1p(faintness**2 / (2 * _USUAL_DIFFERENCE**2))  # by `of_pairs`
+        total = np.minimum((faintness / _LONE_DIFFERENCE) ** 2 / 2, _LONE_LIMIT)
+        return (alone * (total - charged)).max(-1, initial=0)

@@ -1,94 +1,108 @@
-"""First guesses: directions from the network or ESPRIT, then the other parameters from them."""
+"""First guesses: directions from the data alone, then the other parameters from directions."""
 
 import math
-from functools import cache
-from pathlib import Path
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import numpy as np
 
+from sigdoa.batches import Batch, pick
+from sigdoa.estimators.auto import network
+from sigdoa.estimators.ml import with_one_more
 from sigdoa.estimators.problem import Problem
-from sigdoa.estimators.subspace import esprit
-from sigdoa.model.concentrated import Concentrated
-from sigdoa.model.covariance import diagonal
-from sigdoa.model.likelihood import Layout, centred_steering, source_pairs
-from sigdoa.networks.sector_net import ARCHITECTURE, BINS, SectorNet, features
-from sigdoa.networks.weights import load_weights
-from sigdoa.readouts import crossings
-
-WEIGHTS = Path(__file__).parents[2] / "weights" / "auto.safetensors"
+from sigdoa.estimators.spectral import SPECTRA
+from sigdoa.estimators.subspace import esprit, on_uniform_line, spacing_of
+from sigdoa.model.coarray import coarray
+from sigdoa.model.concentrated import ConcentratedLikelihood
+from sigdoa.model.geometry import Line
+from sigdoa.model.likelihood import Model
+from sigdoa.model.linalg import adjoint, cholesky, diagonal, solve, squared
+from sigdoa.peaks import crossings
 
 # ESPRIT is sharper than the network once the weakest source's eigenvalue stands this many
 # noise spreads above the next.
-_ESPRIT_CONTRAST = 30
+_ESPRIT_CONTRAST = 10
+_NETWORK_SOURCES = 8  # the most that it was trained on
 
 
-@cache
-def _network(device: torch.device) -> SectorNet:
-    with torch.random.fork_rng([]):  # initialising layers must not disturb the caller's seed
-        network = SectorNet()
-    network.load_state_dict(load_weights(WEIGHTS, ARCHITECTURE)[0])
-    return network.requires_grad_(False).to(device, torch.float32)
+def first_directions(problem: Problem, sources: int) -> Batch:
+    """[B, K, C] in view, from the eigenvectors."""
+    geometry, sensors = problem.geometry, problem.sensors
+    if not sources:
+        return problem.no_directions()
+    if spacing_of(geometry):
+        ratio = problem.values[:, -sources] / problem.values[:, -sources - 1]
+        faint = ratio < 1 + _ESPRIT_CONTRAST * math.sqrt(sensors / problem.snapshots)
+        faint = (faint | (sources >= problem.snapshots)) & (2 * sources <= sensors)
+        directions = esprit(problem, sources)
+        if sources <= _NETWORK_SOURCES and faint.any():
+            directions[faint] = network_directions(problem.select(np.flatnonzero(faint)), sources)
+        return geometry.confined(directions)
+    if sources >= sensors - 1 and coarray(geometry).run > sources:
+        return geometry.confined(esprit(on_uniform_line(problem, sources, "auto"), sources))
+    peaks = SPECTRA["music" if sources < sensors else "mvdr"](problem, sources)
+    if np.isnan(peaks[:, 0]).any():  # a level spectrum
+        [level] = with_one_more(problem, problem.no_directions())
+        peaks[:, :1] = np.where(np.isnan(peaks[:, :1]), level, peaks[:, :1])
+    # Where peaks have merged, the missing ones start beside the first.
+    steps = np.outer(np.arange(sources), np.ones(geometry.dimensions)) * (geometry.beamwidth / 20)
+    return np.where(np.isnan(peaks), geometry.moved(peaks[:, [0] * sources], steps), peaks)
 
 
-def network_directions(problem: Problem, sources: int) -> Tensor:
-    """Where the predicted sigmoid label crosses (k - 1/2) / K."""
-    views = features(problem.values, problem.vectors, problem.snapshots, sources)
-    increments = problem.band.mask(_network(views.device)(views), -torch.inf).softmax(-1)
+def network_directions(problem: Problem, sources: int) -> Batch:
+    """Where the predicted sigmoid label crosses (k - 1/2) / K, on a uniform line."""
+    line = problem.geometry
+    assert isinstance(line, Line) and line.spacing
+    views = network.features(problem.values, problem.vectors, problem.snapshots, sources)
+    logits = network.logits(network.shipped_weights(), views)
+    bins = logits.shape[-1]
+    step = 1 / (bins * line.spacing)
+    points = step * np.arange(bins)[:, np.newaxis]
+    logits[:, line.distance(points, line.confined(points)) > step / 2] = -np.inf
+    increments = np.exp(logits - logits.max(-1, keepdims=True))
     # A circle has no first bin, so the label starts in the middle of the emptiest stretch.
-    mass = increments.unflatten(-1, (-1, BINS)).sum(-1)
-    first = BINS * (mass + mass.roll(1, -1)).argmin(-1, keepdim=True)
-    bins = increments.shape[-1]
-    label = increments.gather(-1, (first + torch.arange(bins, device=mass.device)) % bins).cumsum(
-        -1
-    )
-    return (first + 0.5 + crossings(label.double(), sources)) * (2 * math.pi / bins)
+    mass = increments.reshape(len(logits), -1, network.BINS).sum(-1)
+    first = network.BINS * (mass + np.roll(mass, 1, -1)).argmin(-1, keepdims=True)
+    label = pick(increments, (first + np.arange(bins)) % bins).cumsum(-1, float)
+    return step * (first + 0.5 + crossings(label / label[:, -1:], sources))[..., np.newaxis]
 
 
-def first_directions(problem: Problem, sources: int) -> Tensor:
-    ratio = problem.values[:, -sources] / problem.values[:, -sources - 1]
-    clear = ratio > 1 + _ESPRIT_CONTRAST * math.sqrt(problem.sensors / problem.snapshots)
-    if sources >= problem.snapshots or not clear.any():
-        return network_directions(problem, sources)
-    omega = esprit(problem, sources)
-    if not clear.all():
-        omega[~clear] = network_directions(problem.select(~clear), sources)
-    return omega
+def first_parameters(problem: Problem, model: Model, directions: Batch) -> Batch:
+    """The noise from the least eigenvalues, and the sources' covariance by least squares."""
+    sensors, sources = problem.sensors, model.sources
+    if model.correlated:
+        return _correlated_parameters(problem, model, directions)
+    steering = problem.geometry.steering(directions)
+    gram = adjoint(steering) @ steering / sensors
+    beams = adjoint(steering) @ problem.covariance @ steering / sensors
+    identity = np.eye(sources)
+    if sources >= sensors:
+        noise = problem.values[:, :1] / 2
+    elif model.imperfect and problem.snapshots > sources:
+        noise = problem.values[:, : sensors - sources].mean(-1, keepdims=True)
+    else:
+        explained = diagonal(solve(gram + 1e-9 * identity, beams)).sum(-1, keepdims=True)
+        left = problem.values.sum(-1, keepdims=True) - explained
+        noise = np.maximum(left / (sensors - sources), 1e-12)
+    # A ridge shares the power evenly within a very close pair.
+    overlap = squared(gram)
+    ridge = 3e-3 * (identity * (overlap**8).sum(-1, keepdims=True) - overlap**8) + 1e-9 * identity
+    excess = solve(overlap + ridge, (diagonal(beams) - noise)[..., np.newaxis])[..., 0]
+    # A strong source's errors can hide a weak one from least squares, but not its eigenvalue.
+    floor = np.maximum(problem.values[:, [-min(sources, sensors)]] - noise, 0.03 * noise)
+    return model.parameters(directions, np.maximum(excess, floor) / sensors, noise)
 
 
-def uncorrelated_start(layout: Layout, covariance: Tensor, omega: Tensor) -> Tensor:
-    """Least-squares powers, with a ridge that shares power evenly within a very close pair."""
-    sensors, sources = layout.sensors, layout.sources
-    response, _ = centred_steering(omega, sensors)
-    gram = (response.mH @ response).real / sensors
-    beams = (response.mH @ covariance @ response).real / sensors
-    ridge = torch.eye(sources, dtype=gram.dtype, device=gram.device)
-    total = diagonal(covariance).sum(-1, keepdim=True)
-    explained = diagonal(torch.linalg.solve(gram + 1e-9 * ridge, beams)).sum(-1, keepdim=True)
-    noise = ((total - explained) / (sensors - sources)).maximum(1e-12 * total)
-    overlap = gram * gram
-    laplacian = torch.diag_embed(overlap.pow(8).sum(-1)) - overlap.pow(8)
-    excess = torch.linalg.solve(overlap + 3e-3 * laplacian + 1e-9 * ridge, diagonal(beams) - noise)
-    power = excess.maximum(0.03 * noise) / sensors
-    errors = omega[:, :0]
-    if layout.imperfect:  # start from each sensor's phase error, which scoring may not reach
-        phase = torch.linalg.vecdot(response * power.unsqueeze(1), covariance @ response).angle()
-        errors = functional.pad(phase, (sensors, sensors))
-    return torch.cat([omega, power.log(), errors, noise.log()], dim=-1)
-
-
-def correlated_start(layout: Layout, covariance: Tensor, omega: Tensor) -> Tensor:
+def _correlated_parameters(problem: Problem, model: Model, directions: Batch) -> Batch:
     """The maximum-likelihood source covariance, factored with the strongest source first."""
-    powers = diagonal(Concentrated.at(covariance, omega).source_covariance())
-    omega = omega.gather(-1, powers.argsort(descending=True))
-    fit = Concentrated.at(covariance, omega)
+    fit = ConcentratedLikelihood.at(problem.geometry, problem.covariance, directions)
     sources = fit.source_covariance()
-    diagonal(sources).mul_(1 + 1e-9).add_(0.01 * fit.noise / layout.sensors)
-    factor = torch.linalg.cholesky_ex(sources).L
-    amplitude = diagonal(factor)
-    later, earlier = source_pairs(layout.sources, omega.device)
-    mixing = factor[:, later, earlier] / amplitude[:, earlier]
-    errors = omega.new_zeros((len(omega), layout.errors.stop - layout.errors.start))
-    parts = [omega, 2 * amplitude.log(), mixing.real, mixing.imag, errors, fit.noise.log()]
-    return torch.cat(parts, dim=-1).nan_to_num(0, 0, 0)
+    order = np.argsort(-diagonal(sources))
+    sources = pick(pick(sources, order).swapaxes(1, 2), order).swapaxes(1, 2)
+    noise = fit.noise
+    if problem.snapshots > model.sources:
+        noise = problem.values[:, : -model.sources].mean(-1, keepdims=True)
+    diagonal(sources)[...] += 1e-12 * diagonal(sources) + 0.01 * noise / problem.sensors
+    factor = cholesky(sources)
+    parameters = model.parameters(pick(directions, order), diagonal(factor) ** 2, noise)
+    mixing = factor[:, *model.pairs] / diagonal(factor)[:, model.pairs[1]]
+    parameters[:, model.mixing] = np.ascontiguousarray(mixing).view(np.float64)
+    return parameters

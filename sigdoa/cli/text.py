@@ -1,0 +1,49 @@
+"""Results as the commands print them."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sigdoa.locating import Location
+from sigdoa.recordings.finding import Source
+
+
+def _angle(value: float, deviation: float) -> str:
+    digits = min(6, max(1, 1 - math.floor(math.log10(deviation or 1))))
+    return f"{value:+.{digits}f}° ± {deviation:.{digits}f}°"
+
+
+def _line(number: int, source: Source, fits: bool) -> str:
+    direction = _angle(source.angle_deg, source.std_deg)
+    if source.elevation_deg is not None:
+        height = _angle(source.elevation_deg, source.elevation_std_deg or 0)
+        direction = f"azimuth {direction}  elevation {height}"
+    doubts = "  (unreliable)" * (not fits) + "  (ambiguous)" * source.ambiguous
+    return f"source {number}: {direction}  SNR {source.snr_db:.1f} dB{doubts}"
+
+
+def describe(location: Location) -> str:
+    lines = [
+        _line(number, source, location.fits) for number, source in enumerate(location.sources, 1)
+    ]
+    return "\n".join([location.setting, location.convention, *(lines or ["no sources"])])
+
+
+def print_warnings(warnings: list[str]) -> None:
+    for message in warnings:
+        print("warning:", *message.split(), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(wanted: bool) -> Iterator[Callable[[float], None]]:
+    """Yields the function that takes the share of the work that is done."""
+    if not (wanted and sys.stderr.isatty()):
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("windows", total=1)
+        yield lambda share: progress.update(task, completed=share)

@@ -1,0 +1,160 @@
+"""What a fitted model's residual says: whether to look further, and whether to trust it."""
+
+import math
+
+import numpy as np
+
+from sigdoa.batches import Batch, pick
+from sigdoa.estimators.auto.posterior import coherent_paths
+from sigdoa.model.likelihood import Linearisation
+from sigdoa.model.linalg import adjoint, eigh, squared
+from sigdoa.model.misfit import ImperfectMisfit, Misfit, chi_squared_limit
+from sigdoa.model.scan import scanner
+
+_MISFIT_SIGMAS = 2.5  # from which a richer model is fitted; its evidence still has to win
+_SPLIT_SIGMAS = 2.2
+_SOURCE_GAIN = 3.0  # nats beyond the log(beams) that the highest peak of noise gains
+_LARGE_SHARE = 0.15  # of a residual: one of six equal sources that a model lacks
+_ECHOED_SOURCES = 4
+LARGE_ERROR = 0.3  # rms, at which errors hold a tenth of a wavefront's power
+
+_CHANCE = 0.02  # that unknown phases pass for a plane wave
+_USUAL_PHASE = math.radians(6)  # rms, which is trusted even if chance could do as well
+_GROSS_PHASE, _GROSS_FACTOR = 0.5, 6  # radians, and times the median: four Gaussian deviations
+DISPERSED = 2  # the dispersion at which the misfit equals the sampling error
+_FEWEST_SNAPSHOTS = 4  # that a dispersion may leave, for deviations to mean anything
+_CLUTTER_SIGMAS = 3
+
+
+def explained(fit: Linearisation, misfit: Misfit) -> Batch:
+    """Whether sampling alone explains the residual, by John's test (1971), [B].
+
+    The signal's own block and its block with the noise are also tested apart. They are small, but
+    they are where correlation and sensor errors show.
+    """
+    sensors, rank = fit.model.geometry.sensors, fit.model.rank
+    energy = misfit.snapshots * squared(misfit.residual)
+    blocks = [
+        (energy.sum((1, 2)), sensors**2 - fit.model.size),
+        (2 * energy[:, rank:, :rank].sum((1, 2)), 2 * rank * (sensors - rank)),
+        (2 * np.tril(energy[:, :rank, :rank], -1).sum((1, 2)), rank * (rank - 1)),
+    ]
+    limits = [chi_squared_limit(max(freedom, 1), _MISFIT_SIGMAS) for _, freedom in blocks]
+    return np.all([found < limit for (found, _), limit in zip(blocks, limits, strict=True)], 0)
+
+
+def next_source(fit: Linearisation, misfit: Misfit) -> tuple[Batch, Batch, Batch]:
+    """The directions with the best one added, whether it is worth a fit, and whether it is plain.
+
+    With all else held, a source from a gains N (x - log(1 + x)), where x = a^H W^H E W a / |W a|².
+    """
+    geometry, whitener = fit.model.geometry, fit.whitener
+    scan, back = scanner(geometry), adjoint(whitener)
+    excess = scan(back @ misfit.residual @ whitener) / scan(back @ whitener)
+    place = scan.peaks(excess, 1)
+    best = np.maximum(scan.highest(excess), 0)
+    gain = misfit.effective_snapshots * (best - np.log1p(best))
+    evident, large = (
+        gain > math.log(geometry.beams) + _SOURCE_GAIN,
+        best > _LARGE_SHARE * geometry.sensors,
+    )
+    directions = np.concatenate([fit.model.directions_in(fit.parameters), place], axis=1)
+    return directions, evident | large, evident & large
+
+
+def split_source(fit: Linearisation, misfit: Misfit) -> tuple[Batch, Batch]:
+    """The directions with the most doubtful one parted in two, and whether it is worth a fit.
+
+    Parting a source of power p by ±h adds p h² d d^H to R, where d is the derivative of a.
+    """
+    model, geometry, batch = fit.model, fit.model.geometry, len(fit.parameters)
+    directions = model.directions_in(fit.parameters)
+    if not model.sources:
+        return np.full((batch, 1, directions.shape[-1]), np.nan), np.zeros(batch, bool)
+    own = (fit.whitener @ fit.steering).swapaxes(1, 2)[..., np.newaxis]  # [B, K, M, 1]
+    slopes = (fit.whitener @ fit.derivatives).reshape(batch, geometry.sensors, model.sources, -1)
+    slopes = slopes.swapaxes(1, 2)
+    slopes = slopes - own @ (adjoint(own) @ slopes) / squared(own).sum(2, keepdims=True)
+    excess, axes = eigh(np.nan_to_num((adjoint(slopes) @ misfit.residual[:, None] @ slopes).real))
+    axis = axes[..., -1]
+    length = squared(np.matvec(slopes, axis)).sum(-1)
+    score = np.nan_to_num(excess[..., -1] / length)
+    chosen = score.argmax(-1, keepdims=True)
+    noise = misfit.effective_snapshots[:, np.newaxis] ** -0.5
+    spread = np.maximum(score, noise) / (length * squared(fit.factor).sum(-1))
+    half = np.minimum(np.sqrt(spread), geometry.beamwidth / 3)[..., np.newaxis] * axis
+    centre, half = pick(directions, chosen), pick(half, chosen)
+    parted = np.concatenate([directions, geometry.moved(centre, half)], axis=1)
+    parted[np.arange(batch), chosen[:, 0]] = geometry.moved(centre, -half)[:, 0]
+    return parted, score.max(-1) > _SPLIT_SIGMAS * noise[:, 0]
+
+
+def hides_echo(fit: Linearisation, misfit: ImperfectMisfit) -> tuple[Batch, Batch]:
+    """Whether a wavefront's errors look like another plane wave, and like several, [B].
+
+    A wave that holds a share x of errors in n dimensions gains -n log(1 - x).
+    """
+    geometry, rank = fit.model.geometry, fit.model.rank
+    if rank in (0, geometry.sensors):
+        return (np.zeros(len(fit.parameters), bool),) * 2
+    scan, rest = scanner(geometry), fit.whitener[:, rank:]
+    norm, share = scan(adjoint(rest) @ rest), np.zeros(len(rest))
+    norm += 1e-6 * norm.max(-1, keepdims=True)
+    for column in range(min(rank, _ECHOED_SOURCES)):
+        errors = misfit.root[:, rank:, column : column + 1]
+        wave = adjoint(rest) @ errors / np.sqrt(squared(errors).sum(1, keepdims=True))
+        real = 1 - misfit.weights[:, -1, column]  # as against sampling noise
+        share = np.maximum(share, real * scan.highest(scan(wave @ adjoint(wave)) / norm))
+    gain = -(geometry.sensors - rank) * np.log1p(-np.minimum(share, 0.999))
+    large = (misfit.variance[:, 0, 0] > LARGE_ERROR**2) & (share > _LARGE_SHARE)
+    return gain > math.log(geometry.beams) + _SOURCE_GAIN, large
+
+
+def trustworthy(fit: Linearisation, misfit: Misfit, covariance: Batch) -> Batch:
+    """Whether the model could have been refuted, and was not, [B]."""
+    model, sensors = fit.model, fit.model.geometry.sensors
+    copies = coherent_paths(fit, misfit.snapshots)
+    # M / 2 coherent paths can imitate a wrong wavefront. Two sensors can check nothing anyway.
+    testable = ((copies == 0) | (2 * (copies + 1) < sensors)) & np.isfinite(misfit.cost)
+    testable &= not model.correlated or model.sources < max(sensors - 1, 3)  # those fit anything
+    if not isinstance(misfit, ImperfectMisfit):
+        return testable
+    # What nothing explains may hide sources, so the strongest must stand well above it.
+    above_clutter = fit.strengths[:, 0] > _CLUTTER_SIGMAS * np.sqrt(misfit.unevenness)
+    enough = misfit.effective_snapshots > _FEWEST_SNAPSHOTS
+    testable &= (misfit.dispersion[:, 0, 0] < DISPERSED) | (above_clutter & enough)
+    if not model.sources:
+        return testable
+
+    # A field can stand in for a crowd of sources, of which a faint one would be just a ripple.
+    assert fit.shape is not None
+    field = np.sqrt(2 * squared(np.tril(fit.shape.whole, -1)).sum((1, 2)) / sensors)
+    strongest = sensors * squared(fit.factor).sum(-1).max(-1) / fit.noise[:, 0, 0]
+    testable &= strongest > _CLUTTER_SIGMAS * field
+
+    signal = fit.steering @ fit.factor
+    phases = np.angle(np.vecdot(signal, covariance @ signal))
+    variance = -np.log(squared(np.exp(1j * phases).mean(-1)))
+    real = np.minimum(misfit.variance[:, 0, 0] / (variance + 1e-30), 1)  # as against sampling noise
+    sizes = np.abs(phases) * np.sqrt(real)[:, np.newaxis]
+    miswired = sizes.max(-1) > np.maximum(_GROSS_PHASE, _GROSS_FACTOR * np.median(sizes, -1))
+    planar = _log_chance(fit, real * variance, copies) < math.log(_CHANCE)
+    planar |= (real * variance < _USUAL_PHASE**2) & (copies == 0)
+    return testable & planar & ~miswired & (misfit.variance[:, 0, 0] < 1)
+
+
+def _log_chance(fit: Linearisation, variance: Batch, copies: Batch) -> Batch:
+    """That random phases come within this variance of some plane wave, by the volume of a tube.
+
+    The M - 1 phases fill a torus, in which the plane waves are a surface of D dimensions. The tube
+    around it has the section of a ball of radius √(M variance) (Hotelling, 1939). Each coherent
+    path frees another direction and a phase.
+    """
+    geometry = fit.model.geometry
+    sensors, dimensions = geometry.sensors, geometry.dimensions
+    surface = math.log(geometry.beams) + dimensions / 2 * math.log(math.pi**2 * sensors / 3)
+    freedom = np.maximum(sensors - 1 - dimensions - copies * (dimensions + 1), 0)
+    gamma = np.array([math.lgamma(n / 2 + 1) for n in range(sensors)])[freedom]
+    ball = freedom / 2 * np.log(np.pi * sensors * variance + 1e-30) - gamma
+    torus = (sensors - 1) * math.log(2 * math.pi) - math.log(sensors) / 2
+    return (1 + copies) * surface + copies * math.log(sensors) / 2 + ball - torus

@@ -1,0 +1,50 @@
+"""All methods' scores together, looked up by scene."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from sigdoa.evaluation.scenes import Scene, Study
+from sigdoa.settings import Array
+
+# A counting method was not told the number of sources; a custom one is the user's own.
+Family = Literal["label", "classical", "auto", "counting", "custom"]
+
+PAPER_LABELS = ("sigmoid", "gaussian", "hard", "bce")
+PAPER_METHODS = (*PAPER_LABELS, "music")
+PAPER_ANGLE = -48.1
+
+
+def at_scene(table: pd.DataFrame, scene: Scene) -> pd.DataFrame:
+    matches = pd.Series(True, table.index)
+    for key, value in scene.model_dump().items():
+        matches &= table[key].isna() if value is None else (table[key] - value).abs() < 1e-9
+    return table[matches]
+
+
+@dataclass(frozen=True)
+class Results:
+    array: Array
+    families: dict[str, Family]
+    scores: pd.DataFrame  # a row per method, readout and scene
+    bounds: pd.DataFrame  # a row per scene
+    spectra: dict[str, pd.DataFrame]  # angle and height, in the first trial of one scene
+
+    def named(self, *families: Family) -> list[str]:
+        return [name for name, family in self.families.items() if family in families]
+
+    def at(self, scene: Scene) -> pd.DataFrame:
+        """Each method under its chosen readout, indexed by name."""
+        rows = at_scene(self.scores, scene.on(self.array))
+        return rows[rows["chosen"]].drop(columns="chosen").set_index("method")
+
+    def study(self, study: Study) -> pd.DataFrame:
+        """A row per method and point, with the bounds beside it."""
+        parts = []
+        for point in study.points():
+            scene = Scene.model_validate(point)
+            bounds = at_scene(self.bounds, scene.on(self.array)).filter(like="bound").iloc[0]
+            panel = ", ".join(f"{key} = {point[key]:g}" for key in study.panels)
+            parts.append(self.at(scene).reset_index().assign(panel=panel or "all", **bounds))
+        return pd.concat(parts, ignore_index=True)

@@ -1,0 +1,1 @@
+"""Labels, networks and their training. This is the only package that imports PyTorch."""

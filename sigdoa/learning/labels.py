@@ -1,0 +1,92 @@
+"""What a network is taught to output. A label owns its grid, target, activation and loss.
+
+To add one, subclass `Label`, list it in `LABELS` and give it an entry in params.yaml.
+"""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import torch
+from pydantic import PositiveFloat
+from torch import Tensor
+from torch.nn import functional
+
+from sigdoa.grid import angle_grid
+from sigdoa.settings import Settings
+
+
+def sigmoid_sum(grid: Tensor, angles: Tensor, w: float) -> Tensor:
+    """Equation 5 before its division by K: [G], [..., K] -> [..., G]."""
+    return torch.sigmoid((grid - angles.unsqueeze(-1)) / w).sum(-2)
+
+
+class Label(Settings):
+    kind: str  # this class's key in LABELS
+    grid_step: PositiveFloat  # degrees
+
+    closed_grid: ClassVar[bool] = False
+    cumulative: ClassVar[bool] = False  # a source is a rise in the curve rather than a peak
+    logistic: ClassVar[bool] = True  # the output's activation; otherwise it is linear
+
+    def grid(self, fov: tuple[float, float]) -> Tensor:
+        return torch.from_numpy(angle_grid(fov, self.grid_step, closed=self.closed_grid))
+
+    @abstractmethod
+    def target(self, grid: Tensor, angles: Tensor) -> Tensor:
+        """[G], [..., K] -> [..., G]."""
+
+    def activation(self, output: Tensor) -> Tensor:
+        return torch.sigmoid(output) if self.logistic else output
+
+    def inverse_activation(self, curve: Tensor) -> Tensor:
+        return torch.logit(curve, eps=1e-3) if self.logistic else curve
+
+    def loss(self, output: Tensor, target: Tensor) -> Tensor:
+        return functional.mse_loss(self.activation(output), target)
+
+
+class Sigmoid(Label):
+    w: PositiveFloat  # degrees
+
+    cumulative = True
+
+    def target(self, grid: Tensor, angles: Tensor) -> Tensor:
+        """Equation 5."""
+        return sigmoid_sum(grid, angles, self.w) / angles.shape[-1]
+
+
+class Gaussian(Label):
+    sigma: PositiveFloat  # degrees
+
+    logistic = False  # it would saturate at 1 and flatten the peak
+
+    def target(self, grid: Tensor, angles: Tensor) -> Tensor:
+        """The bumps' maximum. Their sum would merge the two sub-peaks of the paper's Figure 2."""
+        distance = (grid - angles.unsqueeze(-1)).abs().amin(-2)
+        # The clamp keeps the tails out of denormal numbers, which are slow.
+        return torch.exp(-0.5 * (distance / self.sigma).clamp(max=8) ** 2)
+
+
+class Hard(Label):
+    closed_grid = True
+    logistic = False  # under squared error, bins that it saturates at 0 never learn again
+
+    def target(self, grid: Tensor, angles: Tensor) -> Tensor:
+        """One at the bin nearest to each source."""
+        nearest = (grid - angles.unsqueeze(-1)).abs().argmin(-1)
+        return grid.new_zeros((*angles.shape[:-1], len(grid))).scatter(-1, nearest, 1.0)
+
+
+class HardWithCrossEntropy(Hard):
+    logistic = True
+
+    def loss(self, output: Tensor, target: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(output, target)
+
+
+LABELS: dict[str, type[Label]] = {
+    "sigmoid": Sigmoid,
+    "gaussian": Gaussian,
+    "hard": Hard,
+    "bce": HardWithCrossEntropy,
+}

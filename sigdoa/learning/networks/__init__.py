@@ -1,0 +1,1 @@
+"""The HMC-ViT and its files."""

@@ -1,0 +1,155 @@
+"""HMC-ViT, the paper's backbone (Xie, Liu, Lu and Chong, IEEE Signal Processing Letters, 2025).
+
+Shapes: B batch, T tokens, L = M (M - 1) / 2 entries above the diagonal, G grid points.
+"""
+
+import math
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+WIDTH = 128
+HEADS = 8
+BLOCKS = 4
+PATCH = 6
+SECTORS = 8  # one class token and one output head each
+
+Scaling = Literal["raw", "normalised"]
+
+
+def features(upper: Tensor, diagonal: Tensor, scaling: Scaling) -> Tensor:
+    """Real part, imaginary part and phase: [B, 3, L]. Raw input assumes unit noise power."""
+    if scaling == "raw":
+        upper, phase_scale = upper / 16, 1.0
+    else:
+        upper, phase_scale = upper / diagonal.mean(-1, keepdim=True), 0.1 / math.pi
+    return torch.stack([upper.real, upper.imag, upper.angle() * phase_scale], dim=1).float()
+
+
+def class_tokens(tokens: Tensor) -> Tensor:
+    return torch.cat([tokens[:, : SECTORS // 2], tokens[:, -SECTORS // 2 :]], dim=1)
+
+
+class TokenLinear(nn.Linear):
+    """A linear layer for [B, T, inputs].
+
+    PyTorch gives float32 products on a CPU to MKL and convolutions to oneDNN, which on AMD
+    processors is up to twice as fast.
+    """
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        if not tokens.is_cpu or torch.is_autocast_enabled("cpu"):
+            return super().forward(tokens)
+        image = tokens.unsqueeze(1).permute(0, 3, 1, 2)  # channels last, without a copy
+        return functional.conv2d(image, self.weight[..., None, None], self.bias).squeeze(2).mT
+
+
+class Block(nn.Module):
+    """A pre-norm transformer block."""
+
+    def __init__(self, dropout: float, drop_path: float) -> None:
+        super().__init__()
+        self.attention_norm = nn.LayerNorm(WIDTH)
+        self.query = TokenLinear(WIDTH, WIDTH)
+        self.key_value = TokenLinear(WIDTH, 2 * WIDTH)
+        self.merge = TokenLinear(WIDTH, WIDTH)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(WIDTH),
+            TokenLinear(WIDTH, 4 * WIDTH),
+            nn.GELU(),
+            nn.Dropout(dropout),
+            TokenLinear(4 * WIDTH, WIDTH),
+        )
+        self.dropout = nn.Dropout(dropout)
+        self.drop_path = drop_path
+
+    def forward(self, tokens: Tensor, *, last: bool) -> Tensor:
+        """Nothing reads the patches after the last block, so it updates class tokens only."""
+        context = asking = self.attention_norm(tokens)
+        if last:
+            tokens, asking = class_tokens(tokens), class_tokens(context)
+        tokens = tokens + self.regularise(self.attend(asking, context))
+        return tokens + self.regularise(self.mlp(tokens))
+
+    def attend(self, asking: Tensor, context: Tensor) -> Tensor:
+        """Scaled dot-product attention, [B, T, WIDTH].
+
+        On a CPU, two products beat the fused kernel at this head size, and a bfloat16 softmax
+        is several times faster over whole vector registers, so masked keys pad each row.
+        """
+        batch, length, _ = context.shape
+        padding = -length % 32
+        query = self.query(asking).unflatten(-1, (HEADS, -1)).transpose(1, 2).flatten(0, 1)
+        pairs = self.key_value(context).unflatten(-1, (2, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        key, value = functional.pad(pairs, (0, 0, 0, padding)).flatten(1, 2)  # [B HEADS, T, 16]
+        mask = functional.pad(query.new_zeros(length), (0, padding), value=-1e4)
+        scores = torch.baddbmm(mask, query, key.mT, alpha=query.shape[-1] ** -0.5)
+        heads = (scores.softmax(-1) @ value).unflatten(0, (batch, HEADS))
+        mixed: Tensor = self.merge(heads.transpose(1, 2).flatten(2))
+        return mixed
+
+    def regularise(self, branch: Tensor) -> Tensor:
+        branch = self.dropout(branch)
+        if self.training and self.drop_path:
+            return branch * functional.dropout(branch.new_ones(len(branch), 1, 1), self.drop_path)
+        return branch
+
+
+class SectorLinear(nn.Module):
+    """A separate linear layer for each sector, as one product: [SECTORS, B, inputs -> outputs]."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        bound = inputs**-0.5
+        self.weight = nn.Parameter(torch.empty(SECTORS, inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.zeros(SECTORS, 1, outputs))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, hidden, self.weight)
+
+
+class HmcVit(nn.Module):
+    """[B, 3, L] -> [B, G], before the label's activation."""
+
+    def __init__(
+        self, sensors: int, outputs: int, dropout: float = 0.0, drop_path: float = 0.0
+    ) -> None:
+        super().__init__()
+        entries = sensors * (sensors - 1) // 2
+        self.stem = nn.Sequential(
+            nn.Conv1d(3, 12, 3, padding=1),
+            nn.Conv1d(12, 3, 3, padding=1),
+            nn.ZeroPad1d((0, -entries % PATCH)),
+            nn.Conv1d(3, WIDTH, PATCH, stride=PATCH),
+        )
+        self.patch_norm = nn.BatchNorm1d(WIDTH)
+        self.classes = nn.Parameter(0.02 * torch.randn(SECTORS, WIDTH))
+        tokens = math.ceil(entries / PATCH) + SECTORS
+        self.positions = nn.Parameter(0.5 * torch.randn(tokens, WIDTH))
+        self.encoder = nn.ModuleList(Block(dropout, drop_path) for _ in range(BLOCKS))
+        self.norm = nn.LayerNorm(WIDTH)
+        self.heads = nn.Sequential(
+            SectorLinear(WIDTH, 512),
+            nn.GELU(),
+            nn.Dropout(dropout),
+            SectorLinear(512, 256),
+            nn.GELU(),
+            nn.Dropout(dropout),
+        )
+        share, rest = divmod(outputs, SECTORS)
+        widths = [share] * (SECTORS - 1) + [share + rest]
+        self.outputs = nn.ModuleList(nn.Linear(256, width, bias=False) for width in widths)
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        patches = self.stem(inputs).mT  # [B, T - SECTORS, WIDTH]
+        patches = self.patch_norm(patches.flatten(0, 1)).view(patches.shape)
+        before, after = self.classes.expand(len(inputs), -1, -1).chunk(2, dim=1)
+        tokens = (torch.cat([before, patches, after], dim=1) + self.positions).to(patches.dtype)
+        for number, block in enumerate(self.encoder, start=1):
+            tokens = block(tokens, last=number == BLOCKS)
+        hidden = self.heads(self.norm(tokens).transpose(0, 1))  # [SECTORS, B, 256]
+        sectors = [layer(part) for layer, part in zip(self.outputs, hidden, strict=True)]
+        return torch.cat(sectors, dim=-1) + self.bias

@@ -1,0 +1,51 @@
+"""The ways in which noise is correlated between sensors."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sigdoa.batches import Batch
+from sigdoa.model.geometry import Geometry
+from sigdoa.model.layout import gaps
+
+# Crosstalk falls geometrically with distance. Sums of these rates match any rate up to the last.
+_DECAYS = (0.15, 0.45, 0.7, 0.85)
+
+
+class FieldBasis(NamedTuple):
+    """Hermitian matrices with a zero diagonal, whose weighted sums are the correlations."""
+
+    shapes: Batch  # [F, M, M]
+    crosstalk: int  # how many of the first are the receivers' own noise, which grows with its level
+
+
+@lru_cache(maxsize=8)
+def field_basis(geometry: Geometry) -> FieldBasis:
+    """Noise from all around with the angular spectrum 1 + c · u has the coherence
+
+        j0(2π |d|) + j (c · d / |d|) j1(2π |d|)
+
+    over a baseline d (Cox, 1973), where j0 and j1 are spherical Bessel functions. Crosstalk has
+    the same two shapes, with decays in their place.
+    """
+    sensors, positions = geometry.sensors, geometry.positions
+    if sensors < 3:  # one baseline cannot tell a field from a source
+        return FieldBasis(np.zeros((0, sensors, sensors), complex), 0)
+    distance = gaps(positions)
+    decays = [(1 - decay) ** 0.5 * decay ** (distance / distance.min() - 1) for decay in _DECAYS]
+    np.fill_diagonal(distance, 1)
+    ways = 1j * np.moveaxis(positions[:, np.newaxis] - positions, -1, 0) / distance
+    x = 2 * np.pi * distance
+    j0, j1 = np.sin(x) / x * (1 - np.eye(sensors)), (np.sin(x) / x - np.cos(x)) / x
+    crosstalk = _distinct(np.array([*decays, *(way * decay for way in ways for decay in decays)]))
+    return FieldBasis(
+        np.concatenate([crosstalk, _distinct(np.array([j0, *ways * j1]))]), len(crosstalk)
+    )
+
+
+def _distinct(shapes: Batch) -> Batch:
+    """Merge those that the array cannot tell apart, which keeps the prior on their sum."""
+    _, sizes, axes = np.linalg.svd(shapes.reshape(len(shapes), -1).view(float), False)
+    kept = (sizes[:, np.newaxis] * axes)[sizes > 1e-3 * sizes[0]]
+    return np.ascontiguousarray(kept).view(complex).reshape(-1, *shapes.shape[1:])

@@ -1,1 +1,0 @@
-"""Network architectures and their weight files."""

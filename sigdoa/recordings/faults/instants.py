@@ -1,0 +1,117 @@
+"""Instants that cannot be used: those with a NaN, a clipped value or a glitch."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sigdoa.recordings.faults.waves import Waves
+from sigdoa.recordings.moments import as_complex, as_parts
+from sigdoa.recordings.notes import warn
+from sigdoa.recordings.recording import Samples
+
+_FEWEST_TIES = 4  # on a channel's extreme value, in one block
+_PERIODIC_VALUES = 25
+_SATURATED = 0.9  # share of instants from which too few would remain without the clipped ones
+_GLITCH = 30  # times the median power nearby, which a Gaussian signal reaches once in 10^9
+_NEARBY = np.arange(-32, 33)
+_PLANE = 0.8  # share of an instant's power in one plane wave, from which it is a pulse
+
+
+@dataclass
+class Sieve:
+    """Sets bad instants to zero on every channel alike, which keeps directions and timing."""
+
+    blank: Samples  # [M], channels that are mostly NaN
+    scale: float  # brings values near one, so that their squares cannot overflow
+    waves: Waves | None = None  # None for real samples, whose delays are no phases
+    beam: Samples | None = None  # [2, 2 M]; weights that hear the common mode above any source
+    tally: Counter[str] = field(default_factory=Counter)
+
+    def __call__(self, samples: Samples) -> tuple[Samples, float]:
+        """The samples as `as_parts` gives them, and how many instants remain."""
+        parts, is_real = as_parts(samples), not np.iscomplexobj(samples)
+        if self.scale != 1:
+            parts *= self.scale
+        if self.blank.any():
+            parts[np.resize(self.blank, len(parts))] = 0
+        power = np.einsum("mn,mn->n", parts, parts)
+        bad = ~np.isfinite(power)
+        if missing := int(bad.sum()):
+            parts[:, bad], power[bad] = 0, 0
+        clipped = clipped_instants(parts)
+        share = clipped.mean()
+        # In real samples, clipping only adds harmonics, which fall outside the band.
+        if share < _SATURATED and not is_real:
+            bad |= clipped
+        glitches = self._glitches(parts, power, is_real)
+        bad[glitches] = True
+        self.tally.update(
+            all=len(power), missing=missing, clipped=int(clipped.sum()), glitches=len(glitches)
+        )
+        self.tally["saturated"] += int(share >= _SATURATED and not is_real)
+        parts[:, np.flatnonzero(bad)] = 0
+        if not is_real:  # a gap that was filled with zeros has no offset either
+            bad |= power == 0
+        return parts, float(len(bad) - bad.sum())
+
+    def _glitches(self, parts: Samples, power: Samples, is_real: bool) -> Samples:
+        """Instants that tower over their neighbours, unless they are a pulse from somewhere."""
+        found = _towering(power)
+        if self.beam is not None:
+            found = np.union1d(found, _towering(((self.beam @ parts) ** 2).sum(0)))
+        if not len(found):
+            return found
+        if is_real:  # a sound reaches the microphones one after another
+            return found[parts[:, found].std(0) < 0.1 * np.abs(parts[:, found].mean(0))]
+        assert self.waves is not None
+        in_wave, common = self.waves.best(as_complex(parts[:, found]))
+        return found[common | (in_wave < _PLANE * power[found])]
+
+    def report(self) -> None:
+        tally = self.tally
+        if tally["missing"]:
+            warn(
+                f"left out {tally['missing']} of {tally['all']} snapshots that hold NaN or infinity"
+            )
+        if tally["glitches"]:
+            warn(f"left out a glitch in {tally['glitches']} of {tally['all']} snapshots")
+        if tally["clipped"]:
+            left = "can bias the angles" if tally["saturated"] or not self.waves else "was left out"
+            warn(f"clipping in {tally['clipped']} of {tally['all']} snapshots {left}")
+
+
+def _towering(power: Samples) -> Samples:
+    if len(power) < len(_NEARBY):
+        return np.empty(0, int)
+    found = np.flatnonzero(power > _GLITCH * np.median(power[:: max(1, len(power) // 128)]))
+    nearby = np.abs(found[:, np.newaxis] + _NEARBY)  # mirrored at the block's ends
+    level = np.median(power[np.minimum(nearby, 2 * len(power) - 2 - nearby)], axis=-1)
+    return found[(power[found] > _GLITCH * level) & (level > 0)]
+
+
+def clipped_instants(parts: Samples) -> Samples:
+    """[n], true where some channel is on an extreme value at which its samples pile up.
+
+    An unclipped signal, even a tone or small integers, has more samples just inside its extreme.
+    """
+    clipped = np.zeros(parts.shape[1], bool)
+    for sign, limits in (1, parts.max(-1)), (-1, parts.min(-1)):
+        on_limit = parts == limits[:, np.newaxis]
+        if np.count_nonzero(on_limit) < len(parts) + _FEWEST_TIES - 1:
+            continue
+        for row in np.flatnonzero(np.count_nonzero(on_limit, axis=-1) >= _FEWEST_TIES):
+            values, at, limit = sign * parts[row], on_limit[row], sign * limits[row]
+            inside = values[~at]
+            if not len(inside) or limit <= 0:
+                continue
+            near = min(inside.max(), limit - 0.01 * (limit - inside.min()))
+            ties = np.count_nonzero(at)
+            rivals = np.count_nonzero(inside >= near)
+            # A noise-free tone may repeat its peak every cycle, but not thrice running.
+            if ties > rivals + 3 * rivals**0.5 and (
+                len(np.unique(values[:2048])) > _PERIODIC_VALUES
+                or (at[:-2] & at[1:-1] & at[2:]).any()
+            ):
+                clipped |= at
+    return clipped

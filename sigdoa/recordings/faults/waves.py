@@ -1,0 +1,99 @@
+"""Whether vectors across the sensors are plane waves, and so a source's and not the receiver's."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sigdoa.batches import chunks
+from sigdoa.model.geometry import Geometry
+from sigdoa.model.linalg import squared
+from sigdoa.model.scan import DENSITY, scanner
+from sigdoa.recordings.recording import Samples
+
+_COMMON_MODE = 0.9  # match with a vector of ones, from which a wave cannot be told from it
+_ARRAY_ERRORS = 0.01  # share of a real wavefront's power that no plane wave holds
+_CHANCE = 0.005
+_MOST_WAVES = 8
+_TABLE_ENTRIES = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Waves:
+    geometry: Geometry
+    gains: Samples  # [M], from a calibration
+
+    @cached_property
+    def table(self) -> Samples:
+        """[M, G]: a unit vector for each direction, and last for the common mode."""
+        points = scanner(
+            self.geometry.without_fov, (4 // self.geometry.dimensions) * DENSITY
+        ).points
+        points = points[:: math.ceil(len(points) * self.geometry.sensors / _TABLE_ENTRIES)]
+        table = np.column_stack(
+            [self.gains[:, None] * self.geometry.steering(points), np.ones(len(self.gains))]
+        )
+        return table / np.linalg.norm(table, axis=0)
+
+    @cached_property
+    def common_mode(self) -> Samples:
+        """[G], true for the vectors that are nearly the same on every channel."""
+        return squared(self.table[:, -1] @ self.table) > _COMMON_MODE
+
+    def best(self, vectors: Samples) -> tuple[Samples, Samples]:
+        """[M, n] -> the power in each one's best wave, and whether that is the common mode."""
+        found = []
+        for part in chunks(vectors.shape[1], self.table.shape[1], _TABLE_ENTRIES):
+            powers = squared(vectors[:, part].conj().T @ self.table)
+            found.append((powers.max(-1), self.common_mode[powers.argmax(-1)]))
+        power, common = map(np.concatenate, zip(*found, strict=True))
+        return power, common
+
+    def common_part(self, vector: Samples, uncertainty: Samples) -> Samples | None:
+        """None unless `vector` is a few plane waves. Otherwise, its part in the common mode.
+
+        `uncertainty` is its covariance. The waves are picked by orthogonal least squares. K of
+        them leave a random vector a share x of its power with a probability of about
+
+            C(M - 1, K - 1) (beams M^(D/2))^K x^(M - K - K D / 2) / K!
+        """
+        sensors, dimensions = self.geometry.sensors, self.geometry.dimensions
+        floor = _ARRAY_ERRORS * squared(vector).mean() * np.eye(sensors)
+        values, axes = np.linalg.eigh(uncertainty + floor)
+        whitener = axes.conj().T / np.sqrt(np.maximum(values, floor[0, 0]))[:, np.newaxis]
+        table, target = whitener @ self.table, whitener @ vector
+        chosen: list[int] = []
+
+        def best_beside(others: list[int]) -> int:
+            basis = np.linalg.qr(table[:, others]).Q
+            rest = table - basis @ (basis.conj().T @ table)
+            return int(
+                (
+                    squared(target.conj() @ rest)
+                    / (squared(rest).sum(0) + 1e-6 * squared(table).sum(0))
+                ).argmax()
+            )
+
+        least, part = math.log(_CHANCE), None
+        for count in range(1, _MOST_WAVES + 1):
+            if (freedom := sensors - count * (1 + dimensions / 2)) <= 0:
+                break
+            chosen.append(best_beside(chosen))
+            for _ in range(2 * count * (count > 1)):
+                chosen = [*chosen[1:], best_beside(chosen[1:])]
+            amplitudes = np.linalg.lstsq(table[:, chosen], target)[0]
+            share = squared(target - table[:, chosen] @ amplitudes).sum() / squared(target).sum()
+            ways = math.comb(sensors - 1, count - 1) / math.factorial(count)
+            chance = math.log(ways) + count * math.log(
+                self.geometry.beams * sensors ** (dimensions / 2)
+            )
+            chance += freedom * math.log(max(share, _ARRAY_ERRORS / 10))
+            if chance < least:
+                least, part = (
+                    chance,
+                    self.table[:, chosen] @ (amplitudes * self.common_mode[chosen]),
+                )
+            if share < _ARRAY_ERRORS:
+                break
+        return part

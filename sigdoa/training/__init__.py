@@ -1,1 +1,0 @@
-"""Training data, recipes and the training loop."""

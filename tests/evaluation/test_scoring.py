@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from sigdoa.evaluation.claims import judge_claims
+from sigdoa.evaluation.results import PAPER_METHODS, Results
+from sigdoa.evaluation.scenes import Scene, Study
+from sigdoa.evaluation.scores import resolved, score, wilson
+from sigdoa.evaluation.standings import outcomes
+from sigdoa.evaluation.trials import Trials
+from sigdoa.settings import Array
+
+ARRAY = Array(sensors=8, spacing=0.5, fov=(-60, 60), snapshots=100)
+
+
+def test_resolution_rule():
+    estimates = np.array([[0.2, 1.9], [0.2, 0.9], [-1.5, 2.6], [-1.0, 3.0]])
+    assert resolved(estimates, np.tile([0.0, 2.0], (4, 1))).tolist() == [True, False, False, False]
+
+
+def test_misses_stay_in_the_score():
+    estimates = np.array([[12.0, 10.0], [np.nan, 10.0], [np.nan, np.nan]])
+    result = score(estimates, np.tile([10.0, 12.0], (3, 1)), miss_deg=3, fallback=0)
+    assert result["rmse"] == pytest.approx(((4 + 100 + 144) / 6) ** 0.5)
+    assert (result["miss_rate"], result["resolved"]) == pytest.approx((2 / 3, 1 / 3))
+
+
+def test_intervals_cover_the_true_rmse(rng):
+    truth = np.tile([0.0, 50.0], (300, 1))
+    results = [score(truth + rng.normal(size=truth.shape), truth, 3, 0) for _ in range(200)]
+    assert 0.9 <= np.mean([r["rmse_low"] < 1 < r["rmse_high"] for r in results]) <= 0.99
+
+
+def test_wilson_interval():
+    interval = wilson("p", np.arange(100) < 90)
+    assert (interval["p_low"], interval["p_high"]) == pytest.approx((0.8256, 0.9448), abs=1e-4)
+
+
+def test_trials_depend_on_the_scene_and_seed_alone():
+    def first(scene, seed=0):
+        return next(Trials(ARRAY, scene, 5, seed).covariances())
+
+    assert np.array_equal(
+        first(Scene(separation=2, snr_db=5)), first(Scene(separation=2.0, snr_db=5.0))
+    )
+    assert not np.array_equal(
+        first(Scene(separation=2, snr_db=5)), first(Scene(separation=2, snr_db=5), 1)
+    )
+
+
+def test_a_new_field_at_its_default_redraws_no_trial():
+    class Richer(Scene):
+        coupling: float = 0.0
+
+    def drawn(scene):
+        trials = Trials(ARRAY, scene, 5, 0)
+        return np.concatenate([next(trials.covariances()).ravel(), trials.angles.ravel()])
+
+    fields = {"separation": 2, "snr_db": 5, "snr_spread_db": 3, "phase_error_deg": 5}
+    assert np.array_equal(drawn(Richer(**fields)), drawn(Scene(**fields)))
+    assert not np.array_equal(drawn(Richer(**fields, coupling=0.1)), drawn(Scene(**fields)))
+
+
+def test_a_pair_out_of_view_moves_by_whole_degrees():
+    narrow = ARRAY.model_copy(update={"fov": (-30, 30)})
+    assert Scene(first_angle=-48.1, separation=2, snr_db=5).on(narrow).first_angle == -28.1
+
+
+def test_study_lists_advance_together_in_each_panel():
+    study = Study(vary={"a": [1, 2], "b": [3, 4]}, panels={"c": [5, 6]})
+    assert [(p["a"], p["b"], p["c"]) for p in study.points()] == [
+        (1, 3, 5),
+        (2, 4, 5),
+        (1, 3, 6),
+        (2, 4, 6),
+    ]
+
+
+def table(scene, **columns):
+    return pd.DataFrame({**scene.on(ARRAY).model_dump(), "chosen": True, **columns})
+
+
+@pytest.mark.parametrize(("sigmoid", "verdict"), [(1.0, "reproduced"), (0.9, "not reproduced")])
+def test_verdicts_follow_the_measurements(sigmoid, verdict):
+    scene = Scene(first_angle=-48.1, separation=1, snr_db=5)
+    scores = table(scene, method=PAPER_METHODS, resolved=[sigmoid, 0, 0, 0.5, 0])
+    verdicts = judge_claims(Results(ARRAY, {}, scores, scores, {}), scene).set_index("claim")[
+        "verdict"
+    ]
+    assert verdicts["At 5 dB the sigmoid resolves 1° with probability 1"] == verdict
+    assert verdicts["At 5 dB every other method fails to resolve 1°"] == "not reproduced"
+    assert verdicts["At 0 dB no method resolves 1°"] == "not measured"
+
+
+@pytest.mark.parametrize(("mine", "outcome"), [(0.5, "wins"), (1.15, "ties"), (1.5, "loses")])
+def test_standing_is_against_the_best_rival(mine, outcome):
+    rmse = np.array([mine, 1, 9])
+    scene = Scene(separation=2, snr_db=5)
+    scores = table(scene, method=list("abc"), rmse=rmse, rmse_low=rmse - 0.1, rmse_high=rmse + 0.1)
+    assert outcomes(scores, "a", ["b", "c"])[outcome] == 1

@@ -1,0 +1,117 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import save_file
+
+import sigdoa
+from sigdoa.estimators.auto import network
+from sigdoa.estimators.auto.network import WEIGHTS
+from sigdoa.learning.labels import Sigmoid
+from sigdoa.learning.networks.hmc_vit import Block, HmcVit, TokenLinear, class_tokens
+from sigdoa.learning.networks.trained import TrainedModel
+from sigdoa.learning.prediction import predicted_labels
+from sigdoa.learning.pretraining import SectorNet, label_increments
+from sigdoa.settings import Array
+from tests import signals
+
+
+@pytest.mark.parametrize(("outputs", "size"), [(121, 2_410_976), (480, 2_503_239)])
+def test_backbone_has_the_published_size(outputs, size):
+    assert sum(p.numel() for p in HmcVit(16, outputs).parameters()) == size
+
+
+def test_block_is_standard_attention_and_the_last_skips_only_patches():
+    torch.manual_seed(0)
+    block, tokens = Block(0, 0), torch.randn(2, 28, 128)
+    standard = torch.nn.MultiheadAttention(128, 8, batch_first=True)
+    standard.in_proj_weight.data = torch.cat([block.query.weight, block.key_value.weight])
+    standard.in_proj_bias.data = torch.cat([block.query.bias, block.key_value.bias])
+    standard.out_proj.load_state_dict(block.merge.state_dict())
+    torch.testing.assert_close(block.attend(tokens, tokens), standard(tokens, tokens, tokens)[0])
+    torch.testing.assert_close(block(tokens, last=True), class_tokens(block(tokens, last=False)))
+
+
+@pytest.mark.parametrize("batch", [1, 20])
+def test_token_linear_is_a_linear_layer(batch):
+    torch.manual_seed(0)
+    layer, tokens = TokenLinear(6, 10), torch.randn(batch, 7, 6)
+    torch.testing.assert_close(layer(tokens), tokens @ layer.weight.T + layer.bias)
+
+
+def test_sector_net_turns_with_the_sources(rng):
+    r = sigdoa.covariance(signals.snapshots(rng, [[3, 9]], 0, 11))
+    ramp = np.exp(-1j * np.arange(11) * 3 * math.pi / 11)  # three sectors
+    plain, turned = (
+        network.logits(network.shipped_weights(), network.features(*np.linalg.eigh(m), 1000, 2))
+        for m in (r, r * np.outer(ramp, ramp.conj()))
+    )
+    np.testing.assert_allclose(turned, np.roll(plain, 3 * network.BINS, 1), atol=0.01)
+
+
+def test_sector_net_is_the_same_function_in_training_and_in_use(rng):
+    trained, views = SectorNet(), rng.normal(size=(2, 12, 29)).astype(np.float32)
+    weights = {name: tensor.numpy() for name, tensor in trained.state_dict().items()}
+    expected = trained(torch.from_numpy(views)).detach()
+    np.testing.assert_allclose(network.logits(weights, views), expected, atol=1e-5)
+
+
+def test_label_increments_sum_to_one_across_the_seam():
+    increments = label_increments(torch.tensor([[0.0, 0.9995, 0.48]]), 8, 0.4)
+    assert increments.sum().item() == pytest.approx(1, abs=1e-5)
+
+
+def test_shipped_weights_are_small():
+    assert WEIGHTS.stat().st_size < 2_000_000
+
+
+@pytest.fixture
+def model_file(tmp_path):
+    array = Array(sensors=5, spacing=0.5, fov=(-60, 60), snapshots=100)
+    label = Sigmoid(kind="sigmoid", grid_step=1, w=0.2)
+    model = TrainedModel(HmcVit(5, 120).eval(), array, label, "raw", {"off_grid": True})
+    model.save(tmp_path / "model.safetensors")
+    return model, tmp_path / "model.safetensors"
+
+
+def test_saved_model_gives_the_same_curves(model_file):
+    model, path = model_file
+    r = signals.exact([[0, 20]], 5, 5)
+    assert np.array_equal(predicted_labels(TrainedModel.load(path), r), predicted_labels(model, r))
+
+
+def test_model_ignores_the_input_scale(model_file):
+    r = signals.exact([0, 20], 5, 5)
+    found = [sigdoa.estimate(r * s, 100, 0.5, method=model_file[1]).angles for s in (1, 1e9)]
+    np.testing.assert_allclose(*found, atol=1e-3)
+
+
+def test_a_model_is_loaded_once_until_its_file_changes(model_file, monkeypatch):
+    model, path = model_file
+    r, load, loads = signals.exact([0, 20], 5, 5), TrainedModel.load, []
+    monkeypatch.setattr(TrainedModel, "load", lambda path: loads.append(path) or load(path))
+    first, again = (sigdoa.estimate(r, 100, 0.5, method=path).angles for _ in range(2))
+    assert len(loads) == 1 and np.array_equal(first, again)
+    model.network.bias.data = torch.linspace(-30, 30, 120)
+    model.save(path)
+    assert np.abs(sigdoa.estimate(r, 100, 0.5, method=path).angles).max() < 5 < np.abs(first).max()
+
+
+@pytest.mark.parametrize(("sensors", "spacing"), [(6, 0.5), (5, 0.4)])
+def test_model_for_another_array_is_refused(model_file, sensors, spacing):
+    with pytest.raises(sigdoa.InputError, match="another array"):
+        sigdoa.estimate(np.eye(sensors), 100, spacing, method=model_file[1])
+
+
+def test_foreign_and_future_files_are_refused(tmp_path):
+    (tmp_path / "junk").write_bytes(b"not a model")
+    header = {"sigdoa": '{"format_version": 2, "architecture": "hmc_vit"}'}
+    save_file({"w": torch.zeros(1)}, tmp_path / "future", header)
+    for path, cause in [
+        (tmp_path / "junk", "not a model"),
+        (tmp_path / "future", "newer"),
+        (WEIGHTS, "sector_net"),
+    ]:
+        with pytest.raises(sigdoa.InputError, match=cause):
+            TrainedModel.load(path)

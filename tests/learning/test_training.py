@@ -1,0 +1,191 @@
+import dataclasses
+from collections import Counter
+
+import h5py
+import numpy as np
+import pytest
+import torch
+from ruamel.yaml import YAML
+
+import sigdoa
+from sigdoa.learning.dataset import Dataset
+from sigdoa.learning.designs import Design, OffGrid
+from sigdoa.learning.labels import Sigmoid
+from sigdoa.learning.pretraining import Pretrain, pretrain
+from sigdoa.learning.training import feeds, loop, variants
+from sigdoa.learning.training.muon import Muon, orthogonalised
+from sigdoa.learning.training.recipes import RECIPES
+from sigdoa.learning.training.variants import train_variant
+from sigdoa.settings import Array
+from tests import signals
+
+ARRAY = Array(sensors=4, spacing=0.5, fov=(-30, 30), snapshots=20)
+DESIGN = Design(grid_step=20, snr_db=[0, 10], draws=400, validation_share=0.15, seed=0)
+LABEL = Sigmoid(kind="sigmoid", grid_step=2, w=1)
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "dataset.h5"
+    DESIGN.write(path, ARRAY)
+    return Dataset(path)
+
+
+@pytest.fixture(scope="module")
+def defaults(request):
+    return YAML(typ="safe").load(request.config.rootpath / "params.yaml")
+
+
+def test_default_design_has_the_papers_size(defaults):
+    sizes = Design(**defaults["generate"]).sizes(Array(**defaults["array"]))
+    assert sizes == {"training": 308_550, "validation": 54_450}
+
+
+def test_dataset_holds_every_pair_and_snr_equally_and_describes_itself(dataset):
+    with h5py.File(dataset.path) as file:
+        rows = np.concatenate([np.c_[part["angles"], part["snr_db"]] for part in file.values()])
+        assert Design.model_validate_json(file.attrs["design"]) == DESIGN
+    assert list(Counter(map(tuple, rows)).values()) == [400] * 12
+    assert dataset.array == ARRAY
+
+
+def test_dataset_is_byte_identical_when_rerun(dataset, tmp_path):
+    DESIGN.write(tmp_path / "again.h5", ARRAY)
+    assert (tmp_path / "again.h5").read_bytes() == dataset.path.read_bytes()
+
+
+def test_dataset_statistics_match_simulated_snapshots(dataset, rng):
+    samples = dataset.read("training", 0, 10**6)
+    levels = samples.snr_db[:, None, None]
+    formed = sigdoa.covariance(signals.snapshots(rng, samples.angles, levels, 4, 20))
+    exact = signals.exact(samples.angles, levels, 4)
+    upper, power = np.triu_indices(4, 1), exact[:, :1, 0].real
+    stored, simulated = (
+        (values - exact[:, *upper]) / power for values in (samples.upper, formed[:, *upper])
+    )
+    assert np.abs(stored.mean(0)).max() < 0.012
+    np.testing.assert_allclose(stored.var(0), simulated.var(0), rtol=0.12)
+
+
+@pytest.mark.parametrize("window_bytes", [2**29, 50_000])
+def test_an_epoch_shows_each_sample_once(dataset, monkeypatch, window_bytes):
+    monkeypatch.setattr(feeds, "WINDOW_BYTES", window_bytes)
+    feed = feeds.Feed(dataset, 100, 0, CPU)
+    first, second = (
+        torch.cat([feed.batch(epoch * 41 + step).diagonal[:, 0] for step in range(41)])
+        for epoch in (0, 1)
+    )
+    stored = feed.read("training", 0, 10**6).diagonal[:, 0]
+    assert torch.equal(first.sort().values, stored.sort().values)
+    assert not torch.equal(first, second)
+
+
+def test_paper_recipe_is_the_papers():
+    paper = RECIPES["paper"]
+    assert (paper.optimiser, paper.learning_rate, paper.batch_size) == ("adam", 1e-4, 64)
+    assert (paper.epochs, paper.precision, paper.scaling) == (500, "float32", "raw")
+    assert (paper.dropout, paper.drop_path) == (0.25, 0.2)
+
+
+def short(name, **changes):
+    return dataclasses.replace(
+        RECIPES[name], **{"validation_samples": 16, "batch_size": 16, "epochs": 0.08, **changes}
+    )
+
+
+@pytest.mark.parametrize("name", ["paper", "fast"])
+def test_interrupted_training_ends_with_the_same_weights(
+    dataset, tmp_path, monkeypatch, capsys, name
+):
+    def train():
+        return train_variant("test", LABEL, False, dataset, short(name), 0, tmp_path / "run.pt")
+
+    whole, curve = train()
+    assert curve[-1]["validation"] < curve[0]["validation"]
+    assert "will take about" in capsys.readouterr().err
+    take_step = loop._take_step
+
+    def dying(job, step, device):
+        if step == 14:
+            raise KeyboardInterrupt
+        return take_step(job, step, device)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "_take_step", dying)
+        train()
+    resumed, resumed_curve = train()
+    assert "resuming at step 10" in capsys.readouterr().err
+    assert resumed_curve == curve
+    torch.testing.assert_close(
+        resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0
+    )
+
+
+@pytest.mark.parametrize("name", ["paper", "fast"])
+def test_a_step_reads_nothing_back_from_the_device(dataset, tmp_path, monkeypatch, name):
+    """The `meta` device holds no values, so whatever would make a GPU wait fails on it."""
+    meta, changed = torch.device("meta"), []
+
+    def two_steps(job, checkpoint):
+        # PyTorch's fused Adam has no `meta` kernel.
+        for optimiser in job.updater.optimisers:
+            if not isinstance(optimiser, Muon):
+                monkeypatch.setattr(optimiser, "step", lambda: changed.append(True))
+        for step in range(2):
+            job.training_loss(step).backward()
+            job.updater.update(step)
+        return []
+
+    monkeypatch.setattr(variants, "best_device", lambda: meta)
+    monkeypatch.setattr(variants, "train", two_steps)
+    model, _ = train_variant("test", LABEL, False, dataset, short(name), 0, tmp_path / "run.pt")
+    assert len(changed) == 2 and model.network.bias.is_meta
+
+
+def test_nan_loss_stops_training(dataset, tmp_path):
+    recipe = short("paper", learning_rate=1e30)
+    with pytest.raises(sigdoa.InputError, match="NaN"):
+        train_variant("test", LABEL, False, dataset, recipe, 0, tmp_path / "run.pt")
+
+
+def test_off_grid_draws_are_continuous_and_in_view(tmp_path):
+    OffGrid(min_separation=0.25, snr_db=(0, 5), budget=0.5).write(tmp_path / "x.h5", ARRAY, DESIGN)
+    angles = Dataset(tmp_path / "x.h5").read("training", 0, 10**6).angles
+    assert len(angles) == 2040 and np.abs(angles).max() <= 30 and np.diff(angles).min() >= 0.2499
+    assert (angles % 1).std() == pytest.approx(12**-0.5, abs=0.02)
+
+
+def test_pretraining_learns(defaults, tmp_path):
+    population = {**defaults["pretrain"]["population"], "sensors": [4]}
+    changes = {"steps": 20, "groups": 1, "group_size": 8, "population": population}
+    _, curve = pretrain(Pretrain(**{**defaults["pretrain"], **changes}), tmp_path / "run.pt")
+    assert curve[-1]["validation"] < curve[0]["validation"]
+
+
+@pytest.mark.parametrize("shape", [(128, 128), (128, 512)])
+@pytest.mark.parametrize("rank", [1, 40, 128])
+def test_orthogonalising_applies_the_quintic_to_each_singular_value(shape, rank):
+    torch.manual_seed(0)
+    left = torch.randn(shape[0], rank) * torch.logspace(0, -3, rank)
+    matrix = left @ torch.randn(rank, shape[1])
+    u, values, vh = torch.linalg.svd(matrix.double() / matrix.norm(), full_matrices=False)
+    for _ in range(5):
+        values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
+    expected = (u * values) @ vh
+    assert torch.dist(orthogonalised(matrix[None])[0], expected) < 0.02 * expected.norm()
+
+
+def test_muon_matches_pytorchs():
+    torch.manual_seed(0)
+    mine, theirs = ([torch.zeros(shape) for shape in [(8, 24), (24, 8), (8, 24)]] for _ in "ab")
+    reference = torch.optim.Muon(theirs, 0.1, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+    optimiser = Muon(mine, 0.1)
+    for _ in range(3):
+        for first, second in zip(mine, theirs, strict=True):
+            first.grad = torch.randn_like(first)
+            second.grad = first.grad.clone()
+        optimiser.step()
+        reference.step()
+    torch.testing.assert_close(mine, theirs, atol=0.006, rtol=0)
+    assert mine[0].std() > 0.03
