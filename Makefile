@@ -33,7 +33,7 @@ sweep: $(ENV)
 		dvc queue start --jobs $(JOBS)
 
 targets: $(ENV)
-	python -m benchmarks.accuracy
+	python -m benchmarks.accuracy $(ONLY)
 
 bench: $(ENV)
 	python -m benchmarks.speed $(ONLY)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from doa_py import algorithm
 from doa_py.arrays import UniformLinearArray
 from scipy.signal import find_peaks
@@ -17,13 +16,15 @@ from scipy.signal import find_peaks
 import sigdoa
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import in_turns, seconds
-from sigdoa.learning.labels import Sigmoid
-from sigdoa.model.array import Array
-from sigdoa.model.simulation import draw_snapshots, exact_covariance, place_pairs
-from sigdoa.learning.networks.hmc_vit import HmcVit
-from sigdoa.learning.networks.trained import TrainedModel
+from sigdoa.batches import Batch
 from sigdoa.evaluation.scenes import Scene
 from sigdoa.evaluation.trials import Trials
+from sigdoa.learning.labels import Sigmoid
+from sigdoa.learning.networks.hmc_vit import HmcVit
+from sigdoa.learning.networks.trained import TrainedModel
+from sigdoa.model.geometry import Line
+from sigdoa.model.simulation import draw_snapshots, exact_covariance, place_pairs, source_covariance
+from sigdoa.settings import Array
 
 GRID = np.arange(-90, 90, 0.25)
 THROUGHPUT_TARGETS = {"music": 5, "root_music": 4, "esprit": 3, "auto": 2}
@@ -37,16 +38,29 @@ RICHER_SCENES: list[tuple[str, int, int, dict[str, Any]]] = [  # sensors, batch 
     ("errors of 0.5 dB and 5°", 16, 100, ERRORS),
     ("errors of 3 dB and 30°", 16, 20, {"gain_error_db": 3, "phase_error_deg": 30}),
     ("errors of 0.5 dB and 5°", 64, 10, ERRORS),
+    ("no fault", 256, 2, {}),
     ("errors of 0.5 dB and 5°", 256, 2, ERRORS),
+    ("unknown phases", 256, 2, {"phase_error_deg": 1000}),
 ]
+
+
+def line_covariance(
+    angles: Batch, snr_db: Batch, sensors: int, gains: Batch | None = None
+) -> Batch:
+    """The exact one, of uncorrelated sources on a half-wave line."""
+    line = Line.uniform(sensors, 0.5)
+    return exact_covariance(
+        line.steering(line.directions(angles)), source_covariance(snr_db), gains
+    )
 
 
 def scenes(sensors: int, batch: int, snapshots: int) -> Any:
     """Pairs a quarter of a beam apart at 5 dB, which is 2° on 16 sensors."""
     rng = np.random.default_rng(0)
-    angles = place_pairs(torch.full((batch,), 32 / sensors, dtype=torch.float64), (-59, 59), rng)
-    exact = exact_covariance(angles, torch.full_like(angles, 5), sensors, 0.5)
-    return np.concatenate([draw_snapshots(part, snapshots, rng) for part in exact.split(100)])
+    angles = place_pairs(np.full(batch, 32 / sensors), (-59, 59), rng)
+    exact = line_covariance(angles, np.full_like(angles, 5), sensors)
+    parts = np.array_split(exact, batch // 100 + 1)
+    return np.concatenate([draw_snapshots(part, snapshots, rng) for part in parts])
 
 
 def ours(method: str, x: Any, sources: int | None = 2) -> sigdoa.Estimate:
@@ -135,7 +149,7 @@ def richer_models() -> Iterator[Row]:
     for name, sensors, batch, settings in RICHER_SCENES:
         array = Array(sensors=sensors, spacing=0.5, fov=(-60, 60), snapshots=1000)
         trials = Trials(array, Scene(separation=160 / sensors, snr_db=10, **settings), batch, 0)
-        r, cells = torch.cat(list(trials.covariances())), []
+        r, cells = np.concatenate(list(trials.covariances())), []
         for sources in (2, None):
             work = partial(
                 sigdoa.estimate, snapshots=trials.snapshots, spacing=0.5, sources=sources

@@ -29,9 +29,10 @@ def reruns(folder: Path) -> Iterator[Row]:
 
 def growth(folder: Path) -> Iterator[Row]:
     stages = {
+        "check": ["checked", "scenes.json"],
         "generate": ["data.h5"],
-        "train": ["sigmoid", "data.h5", "model.safetensors", "loss.csv"],
-        "baselines": ["esprit", "scores", "estimates.h5"],
+        "train": ["sigmoid", "data.h5", "unused", "model.safetensors", "loss.csv"],
+        "baselines": ["esprit", "scenes.json", "scores", "estimates.h5"],
     }
     measured: dict[str, list[object]] = {name: [] for name in stages}
     for factor in (1, 10):
@@ -41,7 +42,7 @@ def growth(folder: Path) -> Iterator[Row]:
             measured[name] += process(
                 sys.executable, "-m", f"stages.{name}", *arguments, cwd=folder
             )
-    names = ["`generate`", "`train`, 0.03 epochs", "`baselines@esprit`"]
+    names = ["`check`", "`generate`", "`train`, 0.03 epochs", "`baselines@esprit`"]
     yield from ([name, *cells] for name, cells in zip(names, measured.values(), strict=True))
 
 

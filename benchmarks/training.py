@@ -12,16 +12,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from benchmarks.estimation import line_covariance
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import in_turns, seconds
+from sigdoa.batches import Batch
+from sigdoa.learning.dataset import Dataset
+from sigdoa.learning.designs import Design
 from sigdoa.learning.hardware import best_device, has_native_bfloat16, prepare_for_long_run
-from sigdoa.model.array import Array
-from sigdoa.model.simulation import draw_snapshots, exact_covariance
 from sigdoa.learning.training import muon, variants
-from sigdoa.learning.dataset import Dataset, Design, write_dataset
 from sigdoa.learning.training.recipes import RECIPES, Precision
+from sigdoa.model.simulation import draw_snapshots
+from sigdoa.settings import Array
 from stages import params
-from stages.train import read_variant
+from stages.train import read_label
 
 SHRINK = 10  # training is timed on a dataset this many times smaller
 
@@ -71,23 +74,23 @@ def plain_training_rate() -> float:
 def training_rate(dataset: Dataset, precision: Precision) -> float:
     """Of a whole run, with its share of checkpoints. Float32 does without bfloat16 wholly."""
     recipe = dataclasses.replace(RECIPES["fast"], precision=precision)
-    label, checkpoint = read_variant("sigmoid")[0], dataset.path.with_name("checkpoint.pt")
+    label, checkpoint = read_label("sigmoid"), dataset.path.with_name("checkpoint.pt")
     with (
         patch.object(variants, "_VALIDATIONS", variants._VALIDATIONS // SHRINK),
         patch.object(muon, "has_native_bfloat16", return_value=precision == "bfloat16"),
     ):
         started = time.perf_counter()
-        variants.train_variant(precision, label, None, dataset, recipe, 0, checkpoint)
+        variants.train_variant(precision, label, False, dataset, recipe, 0, checkpoint)
     return dataset.sizes["training"] / (time.perf_counter() - started)
 
 
 def plain_drawing_rate(array: Array) -> float:
-    rng, pair = np.random.default_rng(0), torch.tensor([0.0, 9.0], dtype=torch.float64)
-    exact = exact_covariance(pair, pair, array.sensors, array.spacing).expand(20, -1, -1)
+    rng, pair = np.random.default_rng(0), np.tile([0.0, 9.0], (20, 1))
+    exact = line_covariance(pair, pair, array.sensors)
 
-    def draw() -> Tensor:
+    def draw() -> Batch:
         x = draw_snapshots(exact, array.snapshots, rng)
-        return x @ x.mH
+        return x @ x.conj().mT
 
     return 20 / seconds(draw, 2)
 
@@ -98,7 +101,7 @@ def rows(folder: Path) -> Iterator[Row]:
     prepare_for_long_run()  # as every stage does; the plain training loop gains from it too
 
     path = folder / "dataset.h5"
-    rate = sum(design.sizes(array).values()) / seconds(lambda: write_dataset(path, array, design))
+    rate = sum(design.sizes(array).values()) / seconds(lambda: design.write(path, array))
     yield [
         "dataset",
         round(rate),
@@ -108,7 +111,7 @@ def rows(folder: Path) -> Iterator[Row]:
         verdict(rate > 30 * drawing),
     ]
 
-    write_dataset(path, array, design.model_copy(update={"draws": max(1, design.draws // SHRINK)}))
+    design.model_copy(update={"draws": max(1, design.draws // SHRINK)}).write(path, array)
     goals: dict[Precision, float] = {"float32": 1.3}
     if has_native_bfloat16(best_device()):
         goals["bfloat16"] = 3

@@ -6,16 +6,18 @@ import numpy as np
 
 from sigdoa.batches import Batch, pick
 from sigdoa.estimators.auto.posterior import coherent_paths
+from sigdoa.model import chance
 from sigdoa.model.likelihood import Linearisation
 from sigdoa.model.linalg import adjoint, eigh, squared
 from sigdoa.model.misfit import ImperfectMisfit, Misfit, chi_squared_limit
 from sigdoa.model.scan import scanner
 
-_MISFIT_SIGMAS = 2.5  # from which a richer model is fitted; its evidence still has to win
+_MISFIT_SIGMAS = 2.9  # from which a richer model is fitted; its evidence still has to win
 _SPLIT_SIGMAS = 2.2
 _SOURCE_GAIN = 3.0  # nats beyond the log(beams) that the highest peak of noise gains
 _LARGE_SHARE = 0.15  # of a residual: one of six equal sources that a model lacks
 _ECHOED_SOURCES = 4
+_BESIDE = 1.5  # beamwidths within which an echo pulls a direction most
 LARGE_ERROR = 0.3  # rms, at which errors hold a tenth of a wavefront's power
 
 _CHANCE = 0.02  # that unknown phases pass for a plane wave
@@ -90,7 +92,7 @@ def split_source(fit: Linearisation, misfit: Misfit) -> tuple[Batch, Batch]:
 
 
 def hides_echo(fit: Linearisation, misfit: ImperfectMisfit) -> tuple[Batch, Batch]:
-    """Whether a wavefront's errors look like another plane wave, and like several, [B].
+    """Whether a wavefront's errors may be more waves, and whether one lies beside a source, [B].
 
     A wave that holds a share x of errors in n dimensions gains -n log(1 - x).
     """
@@ -98,16 +100,20 @@ def hides_echo(fit: Linearisation, misfit: ImperfectMisfit) -> tuple[Batch, Batc
     if rank in (0, geometry.sensors):
         return (np.zeros(len(fit.parameters), bool),) * 2
     scan, rest = scanner(geometry), fit.whitener[:, rank:]
-    norm, share = scan(adjoint(rest) @ rest), np.zeros(len(rest))
+    norm = scan(adjoint(rest) @ rest)
     norm += 1e-6 * norm.max(-1, keepdims=True)
+    shares = np.zeros_like(norm)
     for column in range(min(rank, _ECHOED_SOURCES)):
         errors = misfit.root[:, rank:, column : column + 1]
         wave = adjoint(rest) @ errors / np.sqrt(squared(errors).sum(1, keepdims=True))
-        real = 1 - misfit.weights[:, -1, column]  # as against sampling noise
-        share = np.maximum(share, real * scan.highest(scan(wave @ adjoint(wave)) / norm))
+        real = 1 - misfit.weights[:, -1:, column]  # as against sampling noise
+        shares = np.maximum(shares, real * scan(wave @ adjoint(wave)) / norm)
+    share = scan.highest(shares)
     gain = -(geometry.sensors - rank) * np.log1p(-np.minimum(share, 0.999))
+    evident = gain > math.log(geometry.beams) + _SOURCE_GAIN
     large = (misfit.variance[:, 0, 0] > LARGE_ERROR**2) & (share > _LARGE_SHARE)
-    return gain > math.log(geometry.beams) + _SOURCE_GAIN, large
+    distance = geometry.distance(scan.peaks(shares, 1), fit.model.directions_in(fit.parameters))
+    return evident | large, evident & (distance.min(-1) < _BESIDE * geometry.beamwidth)
 
 
 def trustworthy(fit: Linearisation, misfit: Misfit, covariance: Batch) -> Batch:
@@ -138,23 +144,8 @@ def trustworthy(fit: Linearisation, misfit: Misfit, covariance: Batch) -> Batch:
     real = np.minimum(misfit.variance[:, 0, 0] / (variance + 1e-30), 1)  # as against sampling noise
     sizes = np.abs(phases) * np.sqrt(real)[:, np.newaxis]
     miswired = sizes.max(-1) > np.maximum(_GROSS_PHASE, _GROSS_FACTOR * np.median(sizes, -1))
-    planar = _log_chance(fit, real * variance, copies) < math.log(_CHANCE)
-    planar |= (real * variance < _USUAL_PHASE**2) & (copies == 0)
-    return testable & planar & ~miswired & (misfit.variance[:, 0, 0] < 1)
-
-
-def _log_chance(fit: Linearisation, variance: Batch, copies: Batch) -> Batch:
-    """That random phases come within this variance of some plane wave, by the volume of a tube.
-
-    The M - 1 phases fill a torus, in which the plane waves are a surface of D dimensions. The tube
-    around it has the section of a ball of radius √(M variance) (Hotelling, 1939). Each coherent
-    path frees another direction and a phase.
-    """
-    geometry = fit.model.geometry
-    sensors, dimensions = geometry.sensors, geometry.dimensions
-    surface = math.log(geometry.beams) + dimensions / 2 * math.log(math.pi**2 * sensors / 3)
-    freedom = np.maximum(sensors - 1 - dimensions - copies * (dimensions + 1), 0)
-    gamma = np.array([math.lgamma(n / 2 + 1) for n in range(sensors)])[freedom]
-    ball = freedom / 2 * np.log(np.pi * sensors * variance + 1e-30) - gamma
-    torus = (sensors - 1) * math.log(2 * math.pi) - math.log(sensors) / 2
-    return (1 + copies) * surface + copies * math.log(sensors) / 2 + ball - torus
+    geometry, errors, phase_errors = model.geometry, misfit.variance[:, 0, 0], real * variance
+    single = chance.of_random_phases(geometry, phase_errors) < math.log(_CHANCE)
+    several = chance.of_random_vector(geometry, copies + 1, errors) < math.log(_CHANCE)
+    planar = np.where(copies > 0, several, single | (phase_errors < _USUAL_PHASE**2))
+    return testable & planar & ~miswired & (errors < 1)

@@ -14,6 +14,7 @@ from sigdoa.estimators.auto.prior import Prior
 from sigdoa.model.likelihood import Linearisation
 from sigdoa.model.linalg import adjoint, diagonal, eigh, inverse, squared
 from sigdoa.model.misfit import ImperfectMisfit, Misfit
+from sigdoa.model.noise_field import field_basis
 
 # Prior odds in nats against a source, an imperfect array, each fault and each correlation.
 SOURCE_ODDS, _IMPERFECT_ODDS, _FAULT_ODDS, _CORRELATION_ODDS = 2.8, 2.0, 0.7, 1.0
@@ -48,7 +49,9 @@ def evidence_cost(fit: Linearisation, misfit: Misfit, prior: Prior) -> tuple[Bat
         entries = [
             slice(start, start + 2) for start in range(model.mixing.start, model.mixing.stop, 2)
         ]
-        parts = [(model.levels, _FAULT_ODDS), (model.field, _FAULT_ODDS)]
+        ambient = model.field.start + field_basis(model.geometry).crosstalk
+        faults = [model.levels, slice(model.field.start, ambient), slice(ambient, model.field.stop)]
+        parts = [(fault, _FAULT_ODDS) for fault in faults]
         parts += [(entry, _CORRELATION_ODDS) for entry in entries]
         mean, covariance = values, inverse(information + width)
         for part, odds in (item for item in parts if item[0].stop > item[0].start):

@@ -7,16 +7,15 @@ import numpy as np
 from sigdoa.batches import Batch, merged
 from sigdoa.estimators.auto import checks
 from sigdoa.estimators.auto.evidence import evidence_cost
-from sigdoa.estimators.auto.fitting import posterior_mode, row_chunks
+from sigdoa.estimators.auto.fitting import expansion, posterior_mode, row_chunks
 from sigdoa.estimators.auto.posterior import posterior
-from sigdoa.estimators.auto.prior import Prior
 from sigdoa.estimators.auto.starts import first_directions
 from sigdoa.estimators.ml import maximum_likelihood
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.spectral import SPECTRA
-from sigdoa.model.likelihood import Linearisation, Model
+from sigdoa.model.likelihood import Model
 from sigdoa.model.linalg import diagonal
-from sigdoa.model.misfit import ImperfectMisfit, misfit_of
+from sigdoa.model.misfit import ImperfectMisfit
 
 _MOST_CORRELATED = 8  # sources; their correlations grow as the square of their number
 
@@ -87,8 +86,7 @@ def _explanation(
 
 
 def _examined(problem: Problem, model: Model, equal_power: bool, mode: Batch) -> Explanation:
-    fit, prior = Linearisation.at(model, mode), Prior(model, mode, equal_power, problem.snapshots)
-    misfit = misfit_of(fit, problem.covariance, np.log(problem.values).sum(-1), problem.snapshots)
+    fit, misfit, prior = expansion(problem, model, equal_power, mode)
     cost, precisions = evidence_cost(fit, misfit, prior)
     added, worth_adding, lacking = checks.next_source(fit, misfit)
     parted, worth_parting = checks.split_source(fit, misfit)
@@ -96,8 +94,8 @@ def _examined(problem: Problem, model: Model, equal_power: bool, mode: Batch) ->
     if isinstance(misfit, ImperfectMisfit):
         assert fit.shape is not None
         ideal, errors = np.zeros(len(mode), bool), np.sqrt(misfit.variance[:, 0, 0])
-        echo, echoes = checks.hides_echo(fit, misfit)
-        incomplete |= echo | echoes
+        possible_echo, echo = checks.hides_echo(fit, misfit)
+        incomplete |= possible_echo
         noise *= diagonal(fit.shape.whole).mean(-1)
     else:
         ideal, errors = checks.explained(fit, misfit), np.zeros(len(mode))

@@ -3,13 +3,14 @@
 import numpy as np
 
 from sigdoa.batches import Batch, chunks
+from sigdoa.estimators.auto.evidence import evidence_cost
 from sigdoa.estimators.auto.prior import Prior
 from sigdoa.estimators.auto.starts import first_parameters
 from sigdoa.estimators.descent import Proposal, cheapest, descend, distinct_starts, propose
 from sigdoa.estimators.problem import Problem
 from sigdoa.model.likelihood import Linearisation, Model
 from sigdoa.model.linalg import diagonal, squared
-from sigdoa.model.misfit import misfit_of
+from sigdoa.model.misfit import Misfit, misfit_of
 
 _TOLERANCE = 0.02  # nats
 _CHUNK_ENTRIES = 2**20
@@ -19,6 +20,15 @@ def row_chunks(model: Model, rows: int) -> list[slice]:
     """The largest arrays are the derivatives, and the noise field's shapes in each row's metric."""
     sensors, fields = model.geometry.sensors, model.field.stop - model.noise.start
     return chunks(rows, sensors * (model.size * model.rank + sensors * fields), _CHUNK_ENTRIES)
+
+
+def expansion(
+    problem: Problem, model: Model, equal_power: bool, parameters: Batch
+) -> tuple[Linearisation, Misfit, Prior]:
+    """The likelihood and the prior around these parameters."""
+    fit = Linearisation.at(model, parameters)
+    misfit = misfit_of(fit, problem.covariance, np.log(problem.values).sum(-1), problem.snapshots)
+    return fit, misfit, Prior(model, parameters, equal_power, problem.snapshots)
 
 
 def posterior_mode(problem: Problem, model: Model, equal_power: bool, starts: list[Batch]) -> Batch:
@@ -31,19 +41,21 @@ def posterior_mode(problem: Problem, model: Model, equal_power: bool, starts: li
     parameters, cost = map(np.concatenate, zip(*found, strict=True))
     if len(owners) == len(problem):
         return parameters[owners.argsort()]
-    cost += Prior(model, parameters, equal_power, problem.snapshots).lone_source_cost()
+    if model.imperfect:  # a noise field can stand in for a source, which only its evidence shows
+        for part in row_chunks(model, len(owners)):
+            cost[part] = evidence_cost(
+                *expansion(problem.select(owners[part]), model, equal_power, parameters[part])
+            )[0]
+    else:
+        cost += Prior(model, parameters, equal_power, problem.snapshots).lone_source_cost()
     return parameters[cheapest(cost, owners)]
 
 
 def _descend(
     problem: Problem, model: Model, equal_power: bool, directions: Batch
 ) -> tuple[Batch, Batch]:
-    own = np.log(problem.values).sum(-1)
-
     def evaluate(parameters: Batch, rows: Batch) -> Proposal:
-        fit = Linearisation.at(model, parameters)
-        misfit = misfit_of(fit, problem.covariance[rows], own[rows], problem.snapshots)
-        prior = Prior(model, parameters, equal_power, problem.snapshots)
+        fit, misfit, prior = expansion(problem.select(rows), model, equal_power, parameters)
         cost, gradient, hessian = prior.of_pairs()
         values, snapshots = parameters[:, : model.size], misfit.effective_snapshots[:, np.newaxis]
         cost += misfit.cost + values**2 @ prior.precisions / 2

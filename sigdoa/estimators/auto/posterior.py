@@ -31,7 +31,7 @@ def posterior(
 ) -> tuple[Batch, Batch, Batch]:
     """Directions [B, K, C], their covariances [B, K, D, D], and powers [B, K].
 
-    `echo` [B] marks errors that look like a wave, which pulls a direction more than chance does.
+    `echo` [B] marks errors that look like a wave nearby, which pulls a direction more than chance does.
     """
     model, geometry = fit.model, fit.model.geometry
     if isinstance(misfit, ImperfectMisfit):
@@ -77,12 +77,12 @@ def _unevenness(geometry: Geometry) -> float:
 
 
 def _student_factor(fit: Linearisation, snapshots: int) -> Batch:
-    """n / (n - p - 2), as ε² comes from n numbers of which the sources have absorbed p."""
+    """n / (n - p - 1), as ε² comes from n numbers of which the sources have absorbed p."""
     sensors, copies = fit.model.geometry.sensors, coherent_paths(fit, snapshots)
     rank = np.clip(fit.model.sources - copies, 1, sensors)
     numbers = rank * (2 * sensors - rank - 1)
     absorbed = fit.model.directions.stop + 2 * copies
-    return (numbers / np.maximum(numbers - absorbed - 2, 1))[:, np.newaxis, np.newaxis]
+    return (numbers / np.maximum(numbers - absorbed - 1, 1))[:, np.newaxis, np.newaxis]
 
 
 def _along_ridges(

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sigdoa.batches import chunks
+from sigdoa.model import chance
 from sigdoa.model.geometry import Geometry
 from sigdoa.model.linalg import squared
 from sigdoa.model.scan import DENSITY, scanner
@@ -53,10 +54,8 @@ class Waves:
     def common_part(self, vector: Samples, uncertainty: Samples) -> Samples | None:
         """None unless `vector` is a few plane waves. Otherwise, its part in the common mode.
 
-        `uncertainty` is its covariance. The waves are picked by orthogonal least squares. K of
-        them leave a random vector a share x of its power with a probability of about
-
-            C(M - 1, K - 1) (beams M^(D/2))^K x^(M - K - K D / 2) / K!
+        `uncertainty` is its covariance. The waves are picked by orthogonal least squares, for
+        as long as more of them make it less likely that a random vector would fit as well.
         """
         sensors, dimensions = self.geometry.sensors, self.geometry.dimensions
         floor = _ARRAY_ERRORS * squared(vector).mean() * np.eye(sensors)
@@ -77,21 +76,19 @@ class Waves:
 
         least, part = math.log(_CHANCE), None
         for count in range(1, _MOST_WAVES + 1):
-            if (freedom := sensors - count * (1 + dimensions / 2)) <= 0:
+            if sensors <= count * (1 + dimensions / 2):
                 break
             chosen.append(best_beside(chosen))
             for _ in range(2 * count * (count > 1)):
                 chosen = [*chosen[1:], best_beside(chosen[1:])]
             amplitudes = np.linalg.lstsq(table[:, chosen], target)[0]
             share = squared(target - table[:, chosen] @ amplitudes).sum() / squared(target).sum()
-            ways = math.comb(sensors - 1, count - 1) / math.factorial(count)
-            chance = math.log(ways) + count * math.log(
-                self.geometry.beams * sensors ** (dimensions / 2)
+            odds = float(
+                chance.of_random_vector(self.geometry, count, max(share, _ARRAY_ERRORS / 10))
             )
-            chance += freedom * math.log(max(share, _ARRAY_ERRORS / 10))
-            if chance < least:
+            if odds < least:
                 least, part = (
-                    chance,
+                    odds,
                     self.table[:, chosen] @ (amplitudes * self.common_mode[chosen]),
                 )
             if share < _ARRAY_ERRORS:
