@@ -85,6 +85,7 @@ class Baseband:
     centre: float  # of the power in the band
     width: float  # the rms width of that power
     strongest: float  # the frequency with the most power, in or out of the band
+    leakage: float  # the share of the band's power that may be that frequency's side lobes
 
     @classmethod
     def around(cls, stated: float, rate: float, length: int, sampler: Sampler) -> Self:
@@ -107,10 +108,12 @@ class Baseband:
         is_tone = (power[bins] > floor) & (
             power[bins] >= np.maximum(power[bins - 1], power[bins + 1])
         )
-        is_tone &= distance <= max(_SEARCH * centre, _HALF_BAND * centre + _LOBE)
-        if is_tone.any():
-            centre = bins[np.where(is_tone, distance, np.inf).argmin()]
+        near = is_tone & (distance <= max(_SEARCH * centre, _HALF_BAND * centre + _LOBE))
+        if near.any():
+            centre = bins[np.where(near, distance, np.inf).argmin()]
         reach = max(_HALF_BAND * centre, _LOBE - 0.5)
+        others = np.abs(bins[is_tone] - centre)  # whose main lobes must stay outside the band
+        reach = max(0.5, (others[others > reach] - _LOBE - 0.5).min(initial=reach))
         step = rate / frame
         return cls._measured(
             rate, frame, (centre - reach) * step, (centre + reach) * step, power, True
@@ -148,10 +151,14 @@ class Baseband:
             float(centre * step),
             max(variance, 0) ** 0.5 * step,
             float(strongest),
+            _LEAKAGE * float(power[2 * real :].max() / power[bins].sum()),
         )
 
-    def snapshots(self, samples: Samples) -> tuple[Samples, float]:
-        """[M, n] -> [M, N] complex, and how many of those make one independent snapshot."""
+    def snapshots(self, samples: Samples, holes: Samples | None = None) -> tuple[Samples, float]:
+        """[M, n] -> [M, N] complex, and how many of those make one independent snapshot.
+
+        `holes` [n] would spread every frequency over the band, so frames without one are preferred.
+        """
         frame, real = min(self.frame, samples.shape[-1]), not np.iscomplexobj(samples)
         if real and self.centre * frame / self.rate < _MIN_CYCLES - 1:
             raise InputError(f"{frame} samples are too few cycles of {self.centre:g} Hz")
@@ -164,7 +171,9 @@ class Baseband:
             )
         else:
             band = _transform(frames)[..., bins]
-        return band.reshape(len(samples), -1), _redundancy(frame, frames.shape[1], len(bins))
+        if holes is not None and (whole := ~_frames(holes[np.newaxis], frame)[0].any(-1)).any():
+            band = band[:, whole]
+        return band.reshape(len(samples), -1), _redundancy(frame, band.shape[1], len(bins))
 
 
 class NoSignalError(InputError):

@@ -193,6 +193,9 @@ class NarrowbandFinder:
             if not strong.all():
                 warn("left out weak sources, which clipping can create; --sources keeps them")
             finding = finding.only(strong)
+        if observation.leakage and counting and len(finding):
+            powers = 10 ** (finding.snr_db / 10)
+            finding = finding.only(powers > observation.leakage * powers.sum())
         bandwidth = observation.bandwidth
         if observation.reducer and observation.reducer.recording.is_real:
             bandwidth = max(bandwidth, _LEAST_BANDWIDTH)

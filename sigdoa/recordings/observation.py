@@ -12,11 +12,12 @@ from sigdoa.api import geometry_for
 from sigdoa.errors import InputError
 from sigdoa.recordings.baseband import Baseband, NoSignalError
 from sigdoa.recordings.faults import channels
-from sigdoa.recordings.faults.imbalance import balancing
+from sigdoa.recordings.faults.imbalance import correction, imbalance
 from sigdoa.recordings.faults.instants import Sieve
 from sigdoa.recordings.faults.offsets import offset_to_remove
 from sigdoa.recordings.faults.waves import Waves
 from sigdoa.recordings.moments import Moments, as_complex, as_parts
+from sigdoa.recordings.notes import warn
 from sigdoa.recordings.options import Options
 from sigdoa.recordings.placement import Placement, place
 from sigdoa.recordings.recording import Recording, Samples, Span
@@ -61,13 +62,16 @@ class Reducer:
     def _of_block(self, parts: Samples, kept: float) -> tuple[Moments, float]:
         if self.baseband is None:
             return Moments.of(parts, kept), self.redundancy
+        holes = ~parts.any(0) if kept < parts.shape[1] else None
+        band, redundancy = self.baseband.snapshots(self.mended(parts), holes)
+        return Moments.of(as_parts(band), band.any(0).sum()), redundancy
+
+    def mended(self, parts: Samples) -> Samples:
+        """The samples themselves, as `corrected` would have their moments."""
         if self.offset is not None:
-            parts -= as_parts(self.offset[:, np.newaxis]) * parts.any(0)
+            parts = parts - as_parts(self.offset[:, np.newaxis]) * parts.any(0)
         parts = parts if self.balance is None else self.balance @ parts
-        band, redundancy = self.baseband.snapshots(
-            parts if self.recording.is_real else as_complex(parts)
-        )
-        return Moments.of(as_parts(band), band.shape[1] * kept / parts.shape[1]), redundancy
+        return parts if self.recording.is_real else as_complex(parts)
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,7 @@ class Observation:
     snapshots: int  # independent ones
     spans: list[Span]
     reducer: Reducer | None = None  # None if the file held a covariance
+    leakage: float = 0.0  # share of the power that may come from outside the band
     bandwidth: float = 0.0  # rms, as a share of the frequency
     silence: str | None = None  # the error to give if a band that was asked for holds nothing
 
@@ -203,7 +208,12 @@ def observe(
     if baseband is None:
         return observation
     bandwidth = baseband.width / frequency if frequency else 0.0
-    return replace(observation, bandwidth=bandwidth, silence=silence(baseband.strongest))
+    return replace(
+        observation,
+        leakage=baseband.leakage,
+        bandwidth=bandwidth,
+        silence=silence(baseband.strongest),
+    )
 
 
 def _baseband(recording: Recording, tuning: Tuning, options: Options, sieve: Sieve) -> Baseband:
@@ -254,6 +264,7 @@ def _with_receiver_faults(
     covariance = moments.covariance
     loading = (1e-9 * covariance.trace().real or 1) * np.eye(len(covariance))
     beam = np.linalg.solve(covariance + loading, 1.0 * (covariance.diagonal() != 0))
+    beam /= beam.sum().real or 1
     sieve.beam = np.array([np.r_[beam.real, beam.imag], np.r_[-beam.imag, beam.real]])
     sieve.tally.clear()
     redundancy = channels.noise_redundancy(as_complex(max((p for p, _ in cleaned), key=np.size)))
@@ -266,7 +277,25 @@ def _with_receiver_faults(
         np.column_stack([sample[:, s : s + _LOCAL_SAMPLES].mean(-1) for s in starts])
     )
     offset = None if keep_dc else offset_to_remove(moments, snapshots, local, sieve.waves)
-    reducer = replace(reducer, offset=offset, balance=balancing(moments, snapshots))
+    reducer = replace(reducer, offset=offset)
+    if (beta := imbalance(moments, snapshots)) is not None:
+        reducer = replace(reducer, balance=correction(beta))
+        warn(
+            f"corrected an IQ imbalance with images at up to {20 * np.log10(abs(beta).max()):.0f} dB"
+        )
+        if reducer.baseband and (rest := _imbalance_in_band(reducer, cleaned)) is not None:
+            reducer = replace(reducer, balance=correction(beta + rest))
     if reducer.baseband is None:
         return reducer, reducer.corrected(moments), snapshots
     return reducer, *reducer.moments(spans)
+
+
+def _imbalance_in_band(reducer: Reducer, pieces: list[tuple[Samples, float]]) -> Samples | None:
+    """What is left of it. A faint image hides under its source, but not in a band without that."""
+    assert reducer.baseband is not None
+    bands = []
+    for samples in (reducer.mended(parts) for parts, _ in pieces):
+        band, redundancy = reducer.baseband.snapshots(samples)
+        bands.append(np.r_[band, reducer.baseband.snapshots(samples.conj())[0].conj()])
+    both = as_parts(np.concatenate(bands, axis=1))
+    return imbalance(Moments.of(both, both.shape[1]), both.shape[1] / redundancy, bands=2)

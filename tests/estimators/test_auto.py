@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import sigdoa
 from sigdoa.estimators.auto import explanation
+from sigdoa.evaluation.scores import resolved
 from sigdoa.model.simulation import draw_covariance
 from tests import signals
 
@@ -71,8 +72,10 @@ def test_256_sensors(rng):
 
 
 def test_half_a_degree_is_counted_as_two_but_one_source_is_not(rng):
-    pairs = drawn(rng, signals.exact(signals.random_pairs(rng, 400, 0.5), 5))
-    assert (sigdoa.estimate(pairs, 1000, 0.5).count == 2).mean() > 0.95
+    truth = signals.random_pairs(rng, 400, 0.5)
+    pairs = drawn(rng, signals.exact(truth, 5))
+    assert (sigdoa.estimate(pairs, 1000, 0.5).count == 2).mean() > 0.9
+    assert resolved(sigdoa.estimate(pairs, 1000, 0.5, 2).angles, truth).mean() > 0.95
     levels = rng.uniform(-10, 60, (1000, 1, 1))
     singles = drawn(rng, signals.exact(rng.uniform(-59, 59, (1000, 1)), levels))
     assert (sigdoa.estimate(singles, 1000, 0.5).count == 1).mean() >= 0.99

@@ -34,6 +34,11 @@ def power_ratio_cost(log_ratio: Batch) -> Batch:
     )
 
 
+def unequal_cost(log_ratio: Batch) -> Batch:
+    """Of a power ratio that was said to be one."""
+    return (log_ratio / _USUAL_DIFFERENCE) ** 2 / 2
+
+
 def _laplacian(weights: Batch) -> Batch:
     """The Hessian of Σ_(k<l) w_kl (x_k - x_l)² / 2, for symmetric weights [B, K, K]."""
     hessian = -weights

@@ -2,63 +2,68 @@
 
 A channel gives x + β x* in place of x. Noise and most signals are circular: E[x xᵀ] = 0. So to
 first order the pseudo-covariance is C = diag(β) R* + R diag(β), and β follows by least squares,
-weighted by R. A signal such as BPSK is not circular, but fills only its own block of the whitened
-C (Schreier and Scharf, 2010), which is left out of the fit.
+weighted by R. A signal such as BPSK is not circular, and holds its own singular vector of the
+whitened C (Schreier and Scharf, 2010). β is believed if it leaves fewer such vectors.
 """
 
 import numpy as np
 
-from sigdoa.model.misfit import chi_squared_limit
 from sigdoa.recordings.moments import Moments
-from sigdoa.recordings.notes import warn
 from sigdoa.recordings.recording import Samples
 
-_STEPS = 3  # before the non-circular signals are left out, and again after
-_NONCIRCULAR = 0.3  # a singular value of the whitened C
-_SIGMAS = 4
+_STEPS = 4
+_MOST_NONCIRCULAR = 8
+_CHANCE = 3.5  # times sqrt(M / N); a circular signal's singular values stay below 2.83 times
 _LARGEST = 0.25  # an image at -12 dB is no imbalance
 
 
-def _correction(beta: Samples) -> Samples:
-    """x - β x*, as a matrix on the real parts."""
-    real, imaginary, identity = np.diag(beta.real), np.diag(beta.imag), np.eye(len(beta))
-    return np.block([[identity - real, -imaginary], [-imaginary, identity + real]])
+def correction(beta: Samples, bands: int = 1) -> Samples:
+    """x - β x*, as a matrix on the real parts. Of two bands, each holds the other's image."""
+    mixing = np.kron(np.eye(bands)[::-1], np.diag(beta))
+    identity = np.eye(len(mixing))
+    return np.block(
+        [[identity - mixing.real, -mixing.imag], [-mixing.imag, identity + mixing.real]]
+    )
 
 
-def balancing(moments: Moments, snapshots: float) -> Samples | None:
-    """The matrix on the real parts that undoes the imbalance, if the samples show any."""
-    sensors, moments = len(moments.mean), moments.about(moments.mean)
-    if snapshots < 8 * sensors or not moments.second.any():
+def imbalance(moments: Moments, snapshots: float, bands: int = 1) -> Samples | None:
+    """β [M], if the samples show any. With two `bands`, they are one band above its mirror."""
+    size, moments = len(moments.mean), moments.about(moments.mean)
+    if snapshots < 8 * size or not moments.second.any():
         return None
-    beta = np.zeros(sensors, complex)
-    for step in range(2 * _STEPS):
-        balanced = moments.mapped(_correction(beta))
-        values, vectors = np.linalg.eigh(balanced.covariance)
-        roots = np.sqrt(np.maximum(values, 1e-10 * values[-1]))[:, np.newaxis]
-        u, v = vectors.conj().T / roots, vectors.conj().T * roots  # by β_m: u_m v_mᵀ + v_m u_mᵀ
-        whitened = u @ balanced.pseudo_covariance @ u.T
-        axes, sizes, _ = np.linalg.svd(whitened)
-        chance = 3 * np.sqrt(sensors / snapshots)
-        own = axes[:, sizes > (_NONCIRCULAR + chance if step >= _STEPS else np.inf)].conj().T
-        whole, block = (
-            _normal_equations(u, v, whitened),
-            _normal_equations(own @ u, own @ v, own @ whitened @ own.T),
-        )
-        information = whole[0] - block[0] + 1e-6 * np.eye(sensors)
-        beta = beta + np.linalg.solve(information, whole[1] - block[1])
+    chance = _CHANCE * np.sqrt(size / snapshots)
+    apparent = int((_whitened(moments)[-1] > chance).sum())
+    for noncircular in range(min(apparent, _MOST_NONCIRCULAR + 1)):
+        beta = _fit(moments, noncircular, bands)
+        if beta is not None:
+            left = _whitened(moments.mapped(correction(beta, bands)))[-1]
+            if left[noncircular] < chance:
+                return beta
+    return None
+
+
+def _whitened(moments: Moments) -> tuple[Samples, Samples, Samples]:
+    """The whitener u along C's singular vectors, its product v with R, and the singular values."""
+    values, vectors = np.linalg.eigh(moments.covariance)
+    roots = np.sqrt(np.maximum(values, 1e-10 * values[-1]))[:, np.newaxis]
+    u, v = vectors.conj().T / roots, vectors.conj().T * roots
+    axes, sizes, _ = np.linalg.svd(u @ moments.pseudo_covariance @ u.T)
+    return axes.conj().T @ u, axes.conj().T @ v, sizes
+
+
+def _fit(moments: Moments, noncircular: int, bands: int) -> Samples | None:
+    """Gauss-Newton steps. The whitened C's slope by β_m is u_m v_mᵀ + v_m u_mᵀ."""
+    sensors = len(moments.mean) // bands
+    beta, shared = np.zeros(sensors, complex), np.tile(np.eye(sensors), bands)
+    for _ in range(_STEPS):
+        balanced = moments.mapped(correction(beta, bands))
+        u, v, _ = (part[noncircular:] for part in _whitened(balanced))
+        v = np.roll(v, sensors, axis=1)
+        cross = u.conj().T @ v
+        information = (u.conj().T @ u) * (v.conj().T @ v) + cross * cross.conj().T
+        information = shared @ information @ shared.T + 1e-6 * np.eye(sensors)
+        slope = (u.conj() * (u @ balanced.pseudo_covariance @ u.T @ v.conj())).sum(0)
+        beta = beta + np.linalg.solve(information, shared @ slope)
         if not np.abs(beta).max() < _LARGEST:
             return None
-    if 2 * snapshots * np.vdot(beta, information @ beta).real < chi_squared_limit(
-        2 * sensors, _SIGMAS
-    ):
-        return None
-    warn(
-        f"corrected an IQ imbalance with images at up to {20 * np.log10(np.abs(beta).max()):.0f} dB"
-    )
-    return _correction(beta)
-
-
-def _normal_equations(u: Samples, v: Samples, target: Samples) -> tuple[Samples, Samples]:
-    cross = u.conj().T @ v
-    information = (u.conj().T @ u) * (v.conj().T @ v) + cross * cross.conj().T
-    return information, (u.conj() * (target @ v.conj())).sum(0)
+    return beta

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sigdoa.model.linalg import squared
 from sigdoa.recordings.faults.waves import Waves
 from sigdoa.recordings.moments import as_complex, as_parts
 from sigdoa.recordings.notes import warn
@@ -14,7 +15,7 @@ _FEWEST_TIES = 4  # on a channel's extreme value, in one block
 _PERIODIC_VALUES = 25
 _SATURATED = 0.9  # share of instants from which too few would remain without the clipped ones
 _GLITCH = 30  # times the median power nearby, which a Gaussian signal reaches once in 10^9
-_NEARBY = np.arange(-32, 33)
+_NEARBY = np.arange(65)
 _PLANE = 0.8  # share of an instant's power in one plane wave, from which it is a pulse
 
 
@@ -25,7 +26,7 @@ class Sieve:
     blank: Samples  # [M], channels that are mostly NaN
     scale: float  # brings values near one, so that their squares cannot overflow
     waves: Waves | None = None  # None for real samples, whose delays are no phases
-    beam: Samples | None = None  # [2, 2 M]; weights that hear the common mode above any source
+    beam: Samples | None = None  # [2, 2 M]; weights that measure the common mode under any source
     tally: Counter[str] = field(default_factory=Counter)
 
     def __call__(self, samples: Samples) -> tuple[Samples, float]:
@@ -65,7 +66,11 @@ class Sieve:
         if is_real:  # a sound reaches the microphones one after another
             return found[parts[:, found].std(0) < 0.1 * np.abs(parts[:, found].mean(0))]
         assert self.waves is not None
-        in_wave, common = self.waves.best(as_complex(parts[:, found]))
+        instants = as_complex(parts[:, found])
+        in_wave, common = self.waves.best(instants)
+        if self.beam is not None:  # a loud source can hide the common mode from `best`
+            rest = instants - as_complex(self.beam @ parts[:, found])
+            common |= 2 * (squared(rest).sum(0) - self.waves.best(rest)[0]) < power[found] - in_wave
         return found[common | (in_wave < _PLANE * power[found])]
 
     def report(self) -> None:
@@ -85,8 +90,8 @@ def _towering(power: Samples) -> Samples:
     if len(power) < len(_NEARBY):
         return np.empty(0, int)
     found = np.flatnonzero(power > _GLITCH * np.median(power[:: max(1, len(power) // 128)]))
-    nearby = np.abs(found[:, np.newaxis] + _NEARBY)  # mirrored at the block's ends
-    level = np.median(power[np.minimum(nearby, 2 * len(power) - 2 - nearby)], axis=-1)
+    first = (found - len(_NEARBY) // 2).clip(0, len(power) - len(_NEARBY))
+    level = np.median(power[first[:, np.newaxis] + _NEARBY], axis=-1)
     return found[(power[found] > _GLITCH * level) & (level > 0)]
 
 

@@ -13,6 +13,7 @@ from sigdoa.recordings.recording import Recording, Samples
 
 _ALL = slice(None)
 _PLANE = 0.45  # share of a vector's power in its best plane wave, from which it is like one
+_PURE = 0.85  # and from which a few random numbers would seldom be like one
 _LEVEL = 0.93  # mean² over mean square of magnitudes: 0.79 if random, and 0.95 with errors of 2 dB
 _LOPSIDED = 4  # ratio of the sides from which the shorter is presumed to be the sensors
 _LONGEST_ARRAY = 4096  # a longer side is time, whatever it holds
@@ -138,13 +139,13 @@ def _shown_by_data(variable: Variable, short: int, line: bool) -> int | None:
         if short_is_wave and long == 0 and sides[short] >= _SHORTEST_CAPTURE:
             return None
         plain = _wave_like(along_long - along_long.mean())  # a mean may be only an offset
-        unsure = long == 0 and plain and not (short_is_wave or level)
+        unsure = long == 0 and plain and not (_wave_like(along_short, _PURE) or level)
         return None if unsure else short
     return None if short_is_wave or level else long
 
 
-def _wave_like(vector: Samples) -> bool:
+def _wave_like(vector: Samples, least: float = _PLANE) -> bool:
     """More like a few plane waves than random numbers of that length would be."""
     spectrum = np.abs(np.fft.fft(vector, 16 * len(vector))) ** 2
     share = spectrum.max() / (len(vector) * np.vdot(vector, vector).real + 1e-300)
-    return bool(share > min(_PLANE, 14 / len(vector)))
+    return bool(share > min(least, 14 / len(vector)))
