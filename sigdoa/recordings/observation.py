@@ -291,7 +291,7 @@ def _with_receiver_faults(
 
 
 def _imbalance_in_band(reducer: Reducer, pieces: list[tuple[Samples, float]]) -> Samples | None:
-    """What is left of it. A faint image hides under its source, but not in a band without that."""
+    """What is left. A faint image hides under its source, but not in a band without that."""
     assert reducer.baseband is not None
     bands = []
     for samples in (reducer.mended(parts) for parts, _ in pieces):

@@ -28,7 +28,7 @@ _NARROWER = np.array([1, 10, 1e2, 1e3, 1e4, 1e8])  # factors on a precision; the
 
 
 def evidence_cost(fit: Linearisation, misfit: Misfit, prior: Prior) -> tuple[Batch, Batch]:
-    """The cost [B], and the precisions [B, P] of the mixing, field and levels that minimise it."""
+    """The cost [B], and the prior precisions [B, P], narrowed for the faults that are absent."""
     model, values = prior.model, prior.parameters[:, : prior.model.size]
     cost = misfit.cost + values**2 @ prior.precisions / 2 + SOURCE_ODDS * model.sources
     cost += math.lgamma(max(model.sources, 1))  # each source is one more that noise can split
@@ -66,6 +66,8 @@ def evidence_cost(fit: Linearisation, misfit: Misfit, prior: Prior) -> tuple[Bat
             covariance = covariance - covariance[..., part] @ gain @ covariance[:, part]
         diagonal(width)[...] += extra
     occam = np.linalg.slogdet(information + width).logabsdet - np.linalg.slogdet(width).logabsdet
+    # A close pair's correlation lies on a curved ridge, along which no step to zero is valid.
+    extra[:, model.mixing] = 0
     return np.nan_to_num(cost + occam / 2, nan=np.inf), prior.precisions + extra
 
 

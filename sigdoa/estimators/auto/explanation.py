@@ -9,7 +9,6 @@ from sigdoa.estimators.auto import checks
 from sigdoa.estimators.auto.evidence import evidence_cost
 from sigdoa.estimators.auto.fitting import expansion, posterior_mode, row_chunks
 from sigdoa.estimators.auto.posterior import posterior
-from sigdoa.estimators.auto.prior import unequal_cost
 from sigdoa.estimators.auto.starts import first_directions
 from sigdoa.estimators.ml import maximum_likelihood
 from sigdoa.estimators.problem import Problem
@@ -67,8 +66,6 @@ def best_explanation(
             starts = [maximum_likelihood(part, sources)]
         model = Model(problem.geometry, sources, correlated, imperfect=True)
         rival = _explanation(part, model, equal_power, [*starts, best.directions[rows]])
-        if correlated and equal_power:  # the fit cannot tie the powers of correlated sources
-            rival.cost[:] += unequal_cost(np.ptp(np.log(rival.power), axis=-1))
         wins = rival.cost < best.cost[rows]
         for mine, theirs in zip(best, rival, strict=True):
             mine[rows[wins]] = theirs[wins]

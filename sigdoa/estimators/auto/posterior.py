@@ -31,7 +31,7 @@ def posterior(
 ) -> tuple[Batch, Batch, Batch]:
     """Directions [B, K, C], their covariances [B, K, D, D], and powers [B, K].
 
-    `echo` [B] marks errors that look like a wave nearby, which pulls a direction more than chance does.
+    `echo` [B] marks errors that look like a wave nearby, which pulls more than chance does.
     """
     model, geometry = fit.model, fit.model.geometry
     if isinstance(misfit, ImperfectMisfit):

@@ -21,7 +21,7 @@ _EQUAL_POWER_PRECISION = 1e3  # per snapshot
 _REPULSION = 0.12
 
 # The widest that each kind of parameter is expected to be, as a standard deviation.
-_DIRECTION, _LOG_POWER, _MIXING, _FIELD, _LOG_LEVEL = 1.0, 2.5, 0.5, 0.5, 0.5
+_DIRECTION, _LOG_POWER, _MIXING, _FIELD, _LOG_LEVEL = 1.0, 2.5, 1.0, 0.5, 0.5
 
 
 def power_ratio_cost(log_ratio: Batch) -> Batch:
@@ -32,11 +32,6 @@ def power_ratio_cost(log_ratio: Batch) -> Batch:
     return -np.log(
         (density + wide * np.exp(-np.abs(log_ratio) / _WIDE_DIFFERENCE)) / (usual + wide)
     )
-
-
-def unequal_cost(log_ratio: Batch) -> Batch:
-    """Of a power ratio that was said to be one."""
-    return (log_ratio / _USUAL_DIFFERENCE) ** 2 / 2
 
 
 def _laplacian(weights: Batch) -> Batch:
@@ -84,6 +79,24 @@ class Prior:
     def tangents(self) -> Batch:
         return self.model.geometry.tangents(self.model.directions_in(self.parameters))
 
+    @cached_property
+    def _log_powers(self) -> tuple[Batch, Batch]:
+        """Each source's whole power, log Σ_j |T_kj|² p_j [B, K], and its slopes [B, K, P]."""
+        model, own = self.model, self.parameters[:, self.model.powers]
+        slopes = np.zeros((*own.shape, model.size))
+        slopes[..., model.powers] = np.eye(model.sources)
+        if not model.correlated:
+            return own, slopes
+        later, earlier = (np.repeat(sources, 2) for sources in model.pairs)
+        mixing = self.parameters[:, model.mixing]
+        slopes[:, later, np.arange(model.size)[model.mixing]] = 2 * mixing * np.exp(own[:, earlier])
+        slopes[:, later[::2], model.powers.start + earlier[::2]] = (
+            mixing[:, ::2] ** 2 + mixing[:, 1::2] ** 2
+        )
+        slopes[..., model.powers] *= np.exp(own[:, np.newaxis])
+        whole = slopes[..., model.powers].sum(-1)
+        return np.log(whole), slopes / whole[..., np.newaxis]
+
     def _matrix(self, apart: Batch, unequal: Batch | None) -> Batch:
         """[B, P, P] from precisions [B, K, K] of each pair's offset and log power ratio."""
         model, batch = self.model, len(self.parameters)
@@ -96,14 +109,14 @@ class Prior:
             coupling = coupling.repeat(model.geometry.dimensions, axis)
         matrix[:, model.directions, model.directions] = coupling * (axes @ axes.swapaxes(1, 2))
         if unequal is not None:
-            matrix[:, model.powers, model.powers] = _laplacian(unequal)
+            slopes = self._log_powers[1]
+            matrix += slopes.swapaxes(1, 2) @ _laplacian(unequal) @ slopes
         return matrix
 
     @cached_property
     def _ties(self) -> Batch | None:
-        tied = self.equal_power and not self.model.correlated
-        shape = self.separations.shape
-        return np.full(shape, _EQUAL_POWER_PRECISION * self.snapshots) if tied else None
+        precision = _EQUAL_POWER_PRECISION * self.snapshots
+        return np.full(self.separations.shape, precision) if self.equal_power else None
 
     @cached_property
     def breadth(self) -> Batch:
@@ -132,14 +145,15 @@ class Prior:
         force = (push[..., np.newaxis] * self.offsets).sum(2) / model.geometry.beamwidth**2
         along = force[:, :, np.newaxis] @ self.tangents
         gradient[:, model.directions] = along.reshape(len(force), model.directions.stop)
-        ratios = self.parameters[:, model.powers, None] - self.parameters[:, None, model.powers]
+        powers, slopes = self._log_powers
+        ratios = powers[:, :, np.newaxis] - powers[:, np.newaxis]
         if self._ties is not None:
             pull, cost = self._ties, cost + self._ties * ratios**2 / 2
         else:
-            share = 2 * (not model.correlated) / max(model.sources, 1)
+            share = 2 / max(model.sources, 1)
             widening = 1 + ratios**2 / (2 * _USUAL_DIFFERENCE**2)
             pull, cost = share / (_USUAL_DIFFERENCE**2 * widening), cost + share * np.log(widening)
-        gradient[:, model.powers] = (pull * ratios).sum(-1)
+        gradient += np.vecmat((pull * ratios).sum(-1), slopes)
         return cost.sum((1, 2)) / 2, gradient, self._matrix(push, pull)
 
     def lone_source_cost(self) -> Batch:
