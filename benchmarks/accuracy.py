@@ -15,7 +15,7 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    seed = next((int(word) for word in sys.argv[1:] if word.isdigit()), 2027)
+    seed = next((int(word) for word in sys.argv[1:] if word.isdigit()), 7)
     chosen = [word for word in sys.argv[1:] if not word.isdigit()] or list(PARTS)
     if not set(chosen) <= set(PARTS):
         sys.exit(__doc__)

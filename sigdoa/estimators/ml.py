@@ -41,7 +41,7 @@ def _search(problem: Problem, sources: int) -> Batch:
         for axis in _SPLIT * geometry.beamwidth * np.eye(geometry.dimensions):
             halves = geometry.moved(directions[:, [k, k]], np.array([axis, -axis]))
             starts.append(np.concatenate([np.delete(directions, k, 1), halves], axis=1))
-    directions, cost = refine(problem, starts + subspace_starts(problem, sources))
+    directions, cost = refine(problem, starts + _coherent_starts(problem, directions))
     rows = np.arange(len(problem))
     for _ in range(_SWEEPS):
         part, before, cost_before = problem.select(rows), directions[rows], cost[rows]
@@ -54,10 +54,16 @@ def _search(problem: Problem, sources: int) -> Batch:
     return directions
 
 
-def subspace_starts(problem: Problem, sources: int) -> list[Batch]:
-    """On a uniform line, smoothing gives a start that holds for coherent sources."""
+def _coherent_starts(problem: Problem, fewer: Batch) -> list[Batch]:
+    """The side lobes of coherent sources can add up to the highest peak, and mislead `fewer`.
+
+    On a uniform line, smoothing parts those sources. Elsewhere, lower peaks are tried in its place.
+    """
+    sources = fewer.shape[1] + 1
     if not spacing_of(problem.geometry):
-        return [SPECTRA["music"](problem, sources)]
+        lower = with_one_more(problem, fewer[:, :-1], _PLACES + 1)[1:]
+        rivals = [with_one_more(problem, np.where(np.isnan(x), fewer, x))[0] for x in lower]
+        return [SPECTRA["music"](problem, sources), *rivals]
     subarrays = (problem.sensors, max(sources + 1, 2 * problem.sensors // 3))
     return [esprit(averaged(problem, subarray, backward=True), sources) for subarray in subarrays]
 

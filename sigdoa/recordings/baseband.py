@@ -85,7 +85,7 @@ class Baseband:
     centre: float  # of the power in the band
     width: float  # the rms width of that power
     strongest: float  # the frequency with the most power, in or out of the band
-    leakage: float  # the share of the band's power that may be that frequency's side lobes
+    leakage: float = 0.0  # the share of the power that may be that frequency's side lobes
 
     @classmethod
     def around(cls, stated: float, rate: float, length: int, sampler: Sampler) -> Self:

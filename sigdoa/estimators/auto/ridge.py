@@ -81,8 +81,9 @@ def pair_posterior(
     return Pair(v * (ends[:, 1] + np.exp(-ratio / 2)), v**2 * variance, 1 / (1 + np.exp(-median)))
 
 
-# The separation's prior is uniform within about a beam, and its slope by v is 2 cosh(ρ / 2).
-_RATIO_COST = power_ratio_cost(_RATIOS) - np.log(np.cosh(_RATIOS / 2))
+# The separation's slope by v is 2 cosh(ρ / 2). Its prior reaches about a beam, and leans a quarter
+# of the way from uniform toward uniform in the logarithm.
+_RATIO_COST = power_ratio_cost(_RATIOS) - 0.75 * np.log(np.cosh(_RATIOS / 2))
 
 
 def _at(values: Batch, nodes: Batch) -> Batch:
