@@ -1,17 +1,20 @@
 """`auto` against its accuracy targets.
 
-Usage: python -m benchmarks.accuracy [ideal_line] [faulty_arrays] [geometries] [SEED]
+Usage: python -m benchmarks.accuracy [ideal_line] [faulty_arrays] [geometries] [wideband]
+                                     [tracks] [SEED]
 Without a part it runs them all.
 """
 
 import sys
 
-from benchmarks import faulty_arrays, geometries, ideal_line
+from benchmarks import faulty_arrays, geometries, ideal_line, tracks, wideband
 
 PARTS = {
     "ideal_line": ideal_line.main,
     "faulty_arrays": faulty_arrays.main,
     "geometries": geometries.main,
+    "wideband": wideband.main,
+    "tracks": tracks.main,
 }
 
 if __name__ == "__main__":

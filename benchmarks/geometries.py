@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from types import SimpleNamespace
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -49,7 +50,10 @@ def efficiency(seed: int) -> Iterator[Row]:
                     [] if found.elevation is None else [found.elevation[trial, order] - up[trial]]
                 )
                 errors.append([turn[range(sources), order], *height])
-            known = {"positions": positions, "elevation": None if is_line else up[right]}
+            known: dict[str, Any] = {
+                "positions": positions,
+                "elevation": None if is_line else up[right],
+            }
             bound = sigdoa.crb(truth[right], snr_db, model="uncorrelated", **known)
             bound = bound.reshape(len(right), sources, -1)
             ratios = np.sqrt(

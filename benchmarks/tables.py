@@ -14,5 +14,5 @@ def show(title: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
         print(f"| {' | '.join(words)} |", flush=True)
 
 
-def verdict(met: bool) -> str:
+def verdict(met: object) -> str:
     return "met" if met else "**missed**"

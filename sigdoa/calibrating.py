@@ -11,6 +11,7 @@ from sigdoa.locating import open_finders
 from sigdoa.model.layout import directions_of
 from sigdoa.recordings.calibration import Calibration
 from sigdoa.recordings.formats.opening import paths_in
+from sigdoa.recordings.narrowband import NarrowbandFinder
 from sigdoa.recordings.notes import collected_warnings
 from sigdoa.recordings.options import Options
 from sigdoa.recordings.outputs import require_writable
@@ -31,6 +32,7 @@ def calibrate(
             raise InputError(
                 "the recording has captures at several carriers; choose one by --frequency"
             )
+        assert isinstance(finder, NarrowbandFinder)
         placement = finder.observation.placement
         if options.pitch and placement.gap > _WIDEST_PITCH:
             raise InputError(f"the sensors would be {placement.description}{placement.unit_hint}")

@@ -1,51 +1,31 @@
 """`sigdoa.locate`: all that `sigdoa estimate` does, from files or from samples in memory."""
 
 import heapq
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from csv import DictWriter
-from dataclasses import asdict, dataclass
-from functools import partial
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 
+from sigdoa.batches import Batch
 from sigdoa.errors import InputError
-from sigdoa.estimators.subspace import spacing_of
-from sigdoa.files import replacing
 from sigdoa.model.geometry import Line
-from sigdoa.recordings.finding import Finding, Source
+from sigdoa.recordings.bearings import Outputs, Window, tabulate
+from sigdoa.recordings.finding import Finder, Finding, Source
 from sigdoa.recordings.formats.opening import open_source, paths_in
-from sigdoa.recordings.narrowband import NarrowbandFinder as Finder
+from sigdoa.recordings.live import windows_of
+from sigdoa.recordings.narrowband import NarrowbandFinder
 from sigdoa.recordings.notes import collected_warnings, warn
 from sigdoa.recordings.observation import observe, observe_covariance
 from sigdoa.recordings.options import Options, PathLike
 from sigdoa.recordings.outputs import require_writable
 from sigdoa.recordings.placement import given_positions
 from sigdoa.recordings.recording import Recording
-from sigdoa.recordings.selection import tunings, with_sensors
-
-_ELEVATION = ("elevation_deg", "elevation_std_deg")
-_COLUMNS = (
-    "start_sample",
-    "time_s",
-    "angle_deg",
-    "std_deg",
-    "snr_db",
-    "fits",
-    *_ELEVATION,
-    "ambiguous",
-)
-
-
-@dataclass(frozen=True)
-class Bearing(Source):
-    """A source in one window."""
-
-    start_sample: int
-    time_s: float | None  # of the window's middle, if the rate is known
-    fits: bool
+from sigdoa.recordings.selection import Tuning, tunings, with_sensors
+from sigdoa.wideband.finder import WidebandFinder, is_wideband
 
 
 @dataclass(frozen=True)
@@ -62,20 +42,7 @@ class Location:
     convention: str
 
     def as_json(self) -> dict[str, Any]:
-        return {**vars(self), "sources": [_fields(source) for source in self.sources]}
-
-
-def _fields(source: Source) -> dict[str, Any]:
-    return {k: v for k, v in asdict(source).items() if v is not None or k not in _ELEVATION}
-
-
-@dataclass(frozen=True)
-class Outputs:
-    csv: Path | None = None
-    plot: Path | None = None
-    stream: TextIO | None = None  # takes the windows' table as it grows, if `csv` does not
-    keep_rows: bool = True  # in the result, where they take memory
-    progress: Callable[[float], None] = lambda share: None
+        return {**vars(self), "sources": [source.as_json() for source in self.sources]}
 
 
 def locate(
@@ -95,14 +62,20 @@ def locate(
 def run(source: Any, options: Options, outputs: Outputs) -> Location:
     if outputs.csv and options.window is None:
         raise InputError("--csv goes with --window")
+    live = isinstance(source, str | list) and [str(name) for name in source[:2]] == ["-"]
     with collected_warnings() as warnings, np.errstate(all="ignore"):
-        inputs = [*(paths_in(source) or []), options.calibration, options.array]
+        inputs = [*([] if live else paths_in(source) or []), options.calibration, options.array]
         require_writable(inputs, csv=outputs.csv, plot=outputs.plot)
-        finders, rate = open_finders(source, options)
+        windows = _live_windows(options) if live else iter(())
+        if opening := list(islice(windows, 1)):
+            finders, rate = [opening[0].finder], options.rate
+        else:
+            finders, rate = open_finders(source, options)
         first = max(finders, key=lambda finder: finder.snapshots)
         words = convention(isinstance(first.geometry, Line), options.mirror)
         if size := options.in_samples("window", rate):
-            sources, fits = _over_time(finders, size, rate, outputs, words)
+            rows = chain(opening, windows) if live else _windows(finders, size, outputs)
+            sources, fits = tabulate(rows, size, rate, outputs, words, live)
         else:
             finding = _overall(finders, options.sources)
             sources, fits = finding.sources(), finding.fits
@@ -111,11 +84,8 @@ def run(source: Any, options: Options, outputs: Outputs) -> Location:
 
                 draw_finding(first, finding, words, outputs.plot)
     setting = first.setting + f" Other carriers: {len(finders) - 1}." * (len(finders) > 1)
-    snapshots, spacing = sum(finder.snapshots for finder in finders), spacing_of(first.array)
-    spacing = options.spacing or spacing
-    return Location(
-        sources, fits, warnings, first.geometry.sensors, snapshots, spacing, setting, words
-    )
+    sizes = (first.geometry.sensors, sum(finder.snapshots for finder in finders), first.spacing)
+    return Location(sources, fits, warnings, *sizes, setting, words)
 
 
 def open_finders(
@@ -125,13 +95,27 @@ def open_finders(
     given = given_positions(options)
     opened = open_source(source, options, None if given is None else len(given))
     if not isinstance(opened, Recording):
-        return [Finder(observe_covariance(opened, options, given), options)], None
-    recording = with_sensors(opened, options)
-    observed = map(
-        partial(observe, recording, options=options, given=given),
-        tunings(recording, options, calibrating),
-    )
-    return [Finder(observation, options) for observation in observed], recording.rate
+        return [NarrowbandFinder(observe_covariance(opened, options, given), options)], None
+    return _finders(opened, options, given, calibrating), opened.rate
+
+
+def _finders(
+    recording: Recording, options: Options, given: Batch | None, calibrating: bool = False
+) -> list[Finder]:
+    recording = with_sensors(recording, options)
+
+    def finder(tuning: Tuning) -> Finder:
+        if is_wideband(recording, options) and not (calibrating or tuning.frequency):
+            wideband = WidebandFinder(recording, tuning, options, given)
+            if options.method == "srp_phat" or (tone := wideband.lone_tone) is None:
+                return wideband
+            toned = replace(options, band=None)
+            return NarrowbandFinder(
+                observe(recording, replace(tuning, frequency=tone), toned, given), toned
+            )
+        return NarrowbandFinder(observe(recording, tuning, options, given), options)
+
+    return list(map(finder, tunings(recording, options, calibrating)))
 
 
 def convention(is_line: bool, mirror: bool) -> str:
@@ -149,68 +133,37 @@ def _overall(finders: list[Finder], sources: int | None) -> Finding:
     return finding
 
 
-def _windows(finder: Finder, size: int) -> Iterator[tuple[int, Finder, Finding, Any]]:
-    def starts() -> Iterator[int]:
-        return (
-            first for start, stop in finder.spans for first in range(start, stop - size + 1, size)
-        )
-
-    found = finder.windows((start, start + size) for start in starts())
-    return ((start, finder, *rest) for start, rest in zip(starts(), found, strict=True))
-
-
-def _over_time(
-    finders: list[Finder], size: int, rate: float | None, outputs: Outputs, title: str
-) -> tuple[list[Source], bool]:
-    """The table has a row per source and window, and one with no angle for a window without."""
+def _windows(finders: list[Finder], size: int, outputs: Outputs) -> Iterator[Window]:
     lengths = [stop - start for finder in finders for start, stop in finder.spans]
     if size > max(lengths):
         raise InputError(f"--window {size} is longer than the {max(lengths)} samples")
-    is_line, total = (
-        isinstance(finders[0].geometry, Line),
-        sum(length // size for length in lengths),
-    )
-    rows: list[Source] = []
-    fits, picture, table = True, None, None
-    if outputs.plot:
-        from sigdoa.recordings.pictures import BearingTimePicture
 
-        picture = BearingTimePicture()
-    with ExitStack() as stack:
-        stream = outputs.stream
-        if outputs.csv:
-            stream = stack.enter_context(
-                stack.enter_context(replacing(outputs.csv)).open("w", newline="")
-            )
-        if stream:
-            table = DictWriter(
-                stream,
-                [c for c in _COLUMNS if not (is_line and c in _ELEVATION)],
-                lineterminator="\n",
-            )
-        windows = heapq.merge(
-            *(_windows(finder, size) for finder in finders), key=lambda window: window[0]
+    def of(finder: Finder) -> Iterator[Window]:
+        starts = [range(start, stop - size + 1, size) for start, stop in finder.spans]
+        found = finder.windows((start, start + size) for start in chain(*starts))
+        return (
+            Window(start, finder, *rest) for start, rest in zip(chain(*starts), found, strict=True)
         )
-        for number, (start, finder, finding, data) in enumerate(windows):
-            time = (start + size / 2) / (rate or 1)
-            when: dict[str, Any] = {
-                "start_sample": start,
-                "time_s": time if rate else None,
-                "fits": finding.fits,
-            }
-            bearings = [Bearing(**vars(source), **when) for source in finding.ascending().sources()]
-            fits &= finding.fits
-            if outputs.keep_rows:
-                rows += bearings
-            if table:
-                if not number:
-                    table.writeheader()
-                table.writerows([_fields(bearing) for bearing in bearings] or [when])
-            if picture:
-                picture.add(finder, data, time, [bearing.angle_deg for bearing in bearings])
-            outputs.progress((number + 1) / total)
-        if picture and outputs.plot:
-            picture.save("Time (s)" if rate else "Sample", title, outputs.plot)
-    if not fits:
-        warn("the model does not fit some windows, or they are silent; see `fits`")
-    return rows, fits
+
+    total = sum(length // size for length in lengths)
+    for number, window in enumerate(heapq.merge(*map(of, finders), key=lambda w: w.start), 1):
+        yield window
+        outputs.progress(number / total)
+
+
+def _live_windows(options: Options) -> Iterator[Window]:
+    """Each window is a recording of its own. Once one has worked, a bad one is only a gap."""
+    given, finder = given_positions(options), None
+    for start, recording in windows_of(sys.stdin.buffer, options):
+        try:
+            [latest] = _finders(recording, options, given)
+            [found], finder = latest.windows(latest.spans), latest
+        except InputError:
+            if finder is None:
+                if recording.read(0, recording.length).any():
+                    raise
+                continue  # a receiver that starts with zeros
+            found = Finding.nothing(finder.geometry), None
+        yield Window(start, finder, *found)
+    if finder is None:
+        raise InputError("every channel is dead: all zeros")

@@ -6,14 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from sigdoa.api import geometry_for
+from sigdoa.batches import Batch
 from sigdoa.errors import InputError
 from sigdoa.model.layout import directions_of, require_sensors
 from sigdoa.model.simulation import draw_gains, exact_covariance, source_covariance
 from sigdoa.recordings.options import Options
-from sigdoa.recordings.placement import given_positions, place
-from sigdoa.recordings.simulated import write_simulation
+from sigdoa.recordings.placement import SOUND, given_positions, metres, place
+from sigdoa.recordings.simulated import write_simulation, write_sound
+from sigdoa.wideband.sounds import heard, syllables
+from sigdoa.wideband.spectra import unaliased
 
-_SENSORS = 16
+_SENSORS, _SNAPSHOTS = 16, 1000
+_RATE, _SECONDS, _MOST_ENTRIES = 16_000, 3, 2**25
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,12 @@ class Scene:
 
 
 def simulate(
-    output: Path, scene: Scene, options: Options, sensors: int | None, snapshots: int, seed: int
+    output: Path,
+    scene: Scene,
+    options: Options,
+    sensors: int | None,
+    snapshots: int | None,
+    seed: int,
 ) -> str:
     """Write the recording, and describe it."""
     given = given_positions(options)
@@ -41,6 +50,16 @@ def simulate(
         [*scene.snr_db, scene.correlation, scene.gain_error_db, scene.phase_error_deg]
     ).all():
         raise InputError("every option must be a finite number")
+    if output.suffix == ".wav":
+        if options.spacing or options.frequency or scene.correlation or scene.phase_error_deg:
+            raise InputError(
+                "a .wav holds talkers: give --pitch, --circle or --array, "
+                "and no --frequency, --correlation or --phase-error"
+            )
+        return _simulate_sound(
+            output, scene, options, metres(options, sensors, given, None), snapshots, seed
+        )
+    snapshots = snapshots or _SNAPSHOTS
     placement = place(options, sensors, given, frequency=options.frequency)
     geometry = geometry_for(sensors, **placement.of(np.arange(sensors)))
     steering = geometry.steering(directions_of(geometry, scene.angles, scene.elevations))
@@ -51,3 +70,20 @@ def simulate(
         output, exact_covariance(steering, sources, gains), snapshots, np.random.default_rng(seed)
     )
     return f"{sensors} sensors by {snapshots} snapshots"
+
+
+def _simulate_sound(
+    output: Path, scene: Scene, options: Options, positions: Batch, samples: int | None, seed: int
+) -> str:
+    """Talkers in the open air. `positions` are in metres."""
+    sensors, samples, rng = len(positions), samples or _SECONDS * _RATE, np.random.default_rng(seed)
+    if not _RATE <= samples <= _MOST_ENTRIES // sensors:
+        raise InputError(f"a .wav holds {_RATE} to {_MOST_ENTRIES // sensors} --snapshots")
+    geometry = unaliased(positions * _RATE / (options.speed or SOUND))
+    advances = geometry.positions @ directions_of(geometry, scene.angles, scene.elevations).T
+    levels = 10 ** (np.resize(scene.snr_db, len(scene.angles)) / 20)
+    sound = heard(np.array([level * syllables(samples, _RATE, rng) for level in levels]), advances)
+    errors = np.random.default_rng([scene.array_seed, *b"array"])
+    sound *= np.abs(draw_gains((sensors, 1), scene.gain_error_db, 0, errors))
+    write_sound(output, sound + rng.normal(size=sound.shape), _RATE)
+    return f"{sensors} microphones for {samples / _RATE:g} s"

@@ -26,7 +26,7 @@ Files = Annotated[
     list[str],
     Argument(
         help=".npy, .npz, .mat, HDF5, SigMF, WAV, FLAC, CSV or raw samples; "
-        "or one file per sensor, in order."
+        "one file per sensor, in order; or - for standard input."
     ),
 ]
 Spacing = Annotated[float | None, Option(help="A uniform line's spacing in wavelengths.")]
@@ -35,7 +35,9 @@ Array = Annotated[
     Path | None, Option(help="A CSV with each sensor's x, y and perhaps z in metres.")
 ]
 Circle = Annotated[float | None, Option(help="A ring's radius in metres; channel 1 is on +x.")]
-Frequency = Annotated[float | None, Option(help="Carrier, or the tone in real samples, in Hz.")]
+Frequency = Annotated[
+    float | None, Option(help="The carrier in Hz. Real samples without it are wideband.")
+]
 Speed = Annotated[float | None, Option(help="In m/s. Default: sound for audio, otherwise light.")]
 Variable = Annotated[str | None, Option(help="The array or recording, if the file holds several.")]
 Snapshots = Annotated[int | None, Option(min=1, help="For a covariance: the snapshots behind it.")]
@@ -82,7 +84,10 @@ def estimate(
     ] = None,
     elevation: Annotated[float | None, Option(help="In degrees. Default: estimate it.")] = None,
     method: Annotated[
-        str, Option(help="auto, bartlett, mvdr, music, root_music, esprit, ml or a model's file.")
+        str,
+        Option(
+            help="auto, bartlett, mvdr, music, root_music, esprit, ml, srp_phat or a model's file."
+        ),
     ] = "auto",
     equal_power: Annotated[
         bool, Option("--equal-power", help="The sources are known to be equally strong.")
@@ -112,7 +117,8 @@ def estimate(
     """Print the directions of the sources in a recording."""
     options = _options(locals())
     from sigdoa.cli import text
-    from sigdoa.locating import Outputs, run
+    from sigdoa.locating import run
+    from sigdoa.recordings.bearings import Outputs
 
     stream = None if json or csv else sys.stdout
     # Rows that scroll past on the terminal show the progress themselves, and would break a bar.
@@ -171,7 +177,7 @@ def calibrate(
 
 @app.command()
 def simulate(
-    output: Annotated[Path, Argument(help="The .npy file to write.")],
+    output: Annotated[Path, Argument(help="A .npy file of radio samples, or a .wav of talkers.")],
     angle: Annotated[
         list[float] | None, Option(help="Or azimuth, in degrees; repeat it. Default: 10, 12.")
     ] = None,
@@ -183,7 +189,7 @@ def simulate(
         Option(min=-100, max=100, help="In dB; one for all sources or one each. Default: 10."),
     ] = None,
     sensors: Annotated[int | None, Option(help="Default: 16, or those of --array.")] = None,
-    snapshots: Annotated[int, Option(min=1)] = 1000,
+    snapshots: Annotated[int | None, Option(min=1, help="Default: 1000, or 3 s of sound.")] = None,
     spacing: Annotated[float | None, Option(help="In wavelengths. Default: 0.5.")] = None,
     pitch: Pitch = None,
     array: Array = None,
@@ -219,6 +225,8 @@ def main(arguments: list[str] | None = None) -> int:
         return int(app(arguments or ["--help"], "sigdoa", standalone_mode=False) or 0)
     except typer.TyperException as error:
         message, status = error.format_message(), 2
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         return 1
     except (InputError, OSError, MemoryError) as error:

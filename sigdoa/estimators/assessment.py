@@ -19,7 +19,7 @@ def assess(problem: Problem, directions: Batch) -> Sources:
     def of_count(rows: Rows, count: int) -> Sources:
         own = directions[rows, :count]
         reference = auto(problem.select(rows), count, start=own)
-        order = _matched(geometry.distance(own[:, :, None], reference.directions[:, None]))
+        order = matched(geometry.distance(own[:, :, None], reference.directions[:, None]))
         offset = geometry.offset(own, pick(reference.directions, order))
         along = geometry.tangents(own).swapaxes(-1, -2) @ offset[..., np.newaxis]
         covariance = pick(reference.covariance, order) + along * along.swapaxes(-1, -2)
@@ -35,7 +35,7 @@ def assess(problem: Problem, directions: Batch) -> Sources:
     return Sources(directions, covariance, power, found.noise, found.fits)
 
 
-def _matched(distances: Batch) -> Batch:
+def matched(distances: Batch) -> Batch:
     """For each row of [B, K, K], its own column. The nearest pairs are matched first."""
     batch, count, _ = distances.shape
     distances, rows = np.nan_to_num(distances, nan=1e9), np.arange(batch)

@@ -117,13 +117,18 @@ def _draw_sky(
 def bearing_time_figure(
     angles: Batch, times: Batch, spectra: Batch, marks: Batch, labels: tuple[str, str], title: str
 ) -> Figure:
-    """Spectra [T, A] in dB, with the (angle, time) of each estimate over them."""
+    """Spectra [T, A] in dB, with the (angle, time, track or 0) of each estimate over them."""
     figure, axes = new_figure(1, 1, (7.5, 5.5))
     axis = axes[0, 0]
     picture = axis.pcolormesh(
         angles, times, spectra, cmap="Greys", vmin=-25, vmax=5, rasterized=True
     )
     axis.scatter(marks[:, 0], marks[:, 1], s=6, color=_SOURCE_COLOUR, label="estimates")
+    for track in np.unique(marks[marks[:, 2] > 0, 2]):
+        path = marks[marks[:, 2] == track, :2]
+        path = np.insert(path, np.flatnonzero(np.abs(np.diff(path[:, 0])) > 180) + 1, np.nan, 0)
+        axis.plot(*path.T, linewidth=1.2, color=f"C{int(track + 3) % 10}")
+        axis.annotate(f" {track:.0f}", path[0])
     axis.set(xlabel=labels[0], ylabel=labels[1])
     axis.legend(loc="upper right")
     figure.colorbar(picture, label="Power below each window's peak (dB)")

@@ -1,14 +1,17 @@
 """The sources in one stretch of a recording, and how they are reported."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from sigdoa.batches import Batch
 from sigdoa.estimators.result import deviations
 from sigdoa.model.geometry import Geometry
+from sigdoa.recordings.recording import Span
 
+ELEVATION = ("elevation_deg", "elevation_std_deg")
 _SIGMAS = 4
 
 
@@ -22,6 +25,9 @@ class Source:
     elevation_deg: float | None  # None on a line
     elevation_std_deg: float | None
     ambiguous: bool  # another direction would give the same data
+
+    def as_json(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if v is not None or k not in ELEVATION}
 
 
 @dataclass(frozen=True)
@@ -108,3 +114,23 @@ class Finding:
 
     def ascending(self) -> Self:
         return self.only(self.geometry.degrees(self.directions)[:, 0].argsort())
+
+
+class Finder(Protocol):
+    """Finds the sources in one tuning of a recording, whether narrowband or wideband."""
+
+    @property
+    def geometry(self) -> Geometry: ...
+    @property
+    def spacing(self) -> float | None: ...
+    @property
+    def snapshots(self) -> int: ...
+    @property
+    def setting(self) -> str: ...
+    @property
+    def spans(self) -> list[Span]: ...
+    @property
+    def layout(self) -> tuple[Batch, Batch, str]: ...
+    def whole(self) -> Finding: ...
+    def windows(self, spans: Iterable[Span]) -> Iterator[tuple[Finding, Batch | None]]: ...
+    def spectra(self, directions: Batch, window: Batch | None = None, /) -> dict[str, Batch]: ...

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from sigdoa.recordings.notes import warn
 from sigdoa.recordings.observation import Observation
 from sigdoa.recordings.options import Options
 from sigdoa.recordings.recording import Span
+from sigdoa.recordings.smear import without_smear
 
 _UNEVEN_DB = 1.0  # channel levels further apart may be why a model does not fit
 _VERY_UNEVEN_DB = 6.0
@@ -71,6 +72,10 @@ class NarrowbandFinder:
         return geometry
 
     @property
+    def spacing(self) -> float | None:
+        return self.options.spacing or spacing_of(self.array)
+
+    @property
     def setting(self) -> str:
         observation = self.observation
         array = f"{len(self.sensors)} sensors {observation.placement.description}"
@@ -104,25 +109,27 @@ class NarrowbandFinder:
 
     def windows(self, spans: Iterable[Span]) -> Iterator[tuple[Finding, Batch | None]]:
         """With each one's covariance, unless it is silent. Batches are many times faster."""
-        size, windows = (
-            max(1, _BATCH_ENTRIES // len(self.sensors) ** 2),
-            map(self.observation.window, spans),
-        )
-        while batch := list(itertools.islice(windows, size)):
+        size, spans = max(1, _BATCH_ENTRIES // len(self.sensors) ** 2), iter(spans)
+        while stretch := list(itertools.islice(spans, size)):
+            batch = list(map(self.observation.window, stretch))
             found: dict[int, Finding] = {}
             for snapshots in {window[1] for window in batch if window}:
-                alike = {
-                    n: window[0]
-                    for n, window in enumerate(batch)
-                    if window and window[1] == snapshots
-                }
-                found.update(
-                    zip(alike, self._find(np.array(list(alike.values())), snapshots), strict=True)
-                )
-            for number, window in enumerate(batch):
-                yield (
-                    (found[number], window[0]) if window else (Finding.nothing(self.geometry), None)
-                )
+                alike = {n: w[0] for n, w in enumerate(batch) if w and w[1] == snapshots}
+                findings = self._find(np.array(list(alike.values())), snapshots)
+                found.update(zip(alike, findings, strict=True))
+            for number, (span, window) in enumerate(zip(stretch, batch, strict=True)):
+                finding = found[number] if window else Finding.nothing(self.geometry)
+                if self.options.sources is None and span[1] - span[0] > 1:
+                    finding = without_smear(finding, partial(self._halves, span))
+                yield finding, window[0] if window else None
+
+    def _halves(self, span: Span) -> Batch | None:
+        middle = sum(span) // 2
+        try:
+            first, second = map(self.observation.window, ((span[0], middle), (middle, span[1])))
+        except InputError:  # too few cycles of a tone
+            return None
+        return self._corrected(np.array([first[0], second[0]])) if first and second else None
 
     def spectra(self, directions: Batch, covariance: Batch | None = None) -> dict[str, Batch]:
         """Powers [G] toward `directions` [G, C], of a window's covariance or else the whole's."""

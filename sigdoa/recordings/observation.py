@@ -62,7 +62,7 @@ class Reducer:
     def _of_block(self, parts: Samples, kept: float) -> tuple[Moments, float]:
         if self.baseband is None:
             return Moments.of(parts, kept), self.redundancy
-        holes = ~parts.any(0) if kept < parts.shape[1] else None
+        holes = np.abs(parts).max(0) == 0 if kept < parts.shape[1] else None
         band, redundancy = self.baseband.snapshots(self.mended(parts), holes)
         return Moments.of(as_parts(band), band.any(0).sum()), redundancy
 
@@ -280,9 +280,7 @@ def _with_receiver_faults(
     reducer = replace(reducer, offset=offset)
     if (beta := imbalance(moments, snapshots)) is not None:
         reducer = replace(reducer, balance=correction(beta))
-        warn(
-            f"corrected an IQ imbalance with images at up to {20 * np.log10(abs(beta).max()):.0f} dB"
-        )
+        warn(f"corrected an IQ imbalance with images up to {20 * np.log10(abs(beta).max()):.0f} dB")
         if reducer.baseband and (rest := _imbalance_in_band(reducer, cleaned)) is not None:
             reducer = replace(reducer, balance=correction(beta + rest))
     if reducer.baseband is None:

@@ -9,8 +9,7 @@ from sigdoa.batches import Batch
 from sigdoa.model.geometry import Geometry, Line, wrapped
 from sigdoa.plots.bearings import bearing_time_figure, direction_figure
 from sigdoa.plots.style import save
-from sigdoa.recordings.finding import Finding
-from sigdoa.recordings.narrowband import NarrowbandFinder as Finder
+from sigdoa.recordings.finding import Finder, Finding
 
 _ROWS = 1000  # of the bearing-time picture
 
@@ -63,10 +62,13 @@ class BearingTimePicture:
     """Keeps the spectra of evenly spaced windows, and thins them out as more arrive."""
 
     def __init__(self) -> None:
-        self.rows: list[tuple[float, Batch, list[float]]] = []
+        self.rows: list[tuple[float, Batch, list[tuple[float, int]]]] = []
         self.windows, self.stride = 0, 1
 
-    def add(self, finder: Finder, window: Any, time: float, angles: list[float]) -> None:
+    def add(
+        self, finder: Finder, window: Any, time: float, angles: list[tuple[float, int]]
+    ) -> None:
+        """Each angle comes with its track, or with 0."""
         if self.windows % self.stride == 0:
             self.geometry = finder.geometry
             spectrum = np.full(len(_angles(self.geometry)[0]), np.nan)
@@ -80,7 +82,8 @@ class BearingTimePicture:
     def save(self, time_label: str, title: str, path: Path) -> None:
         times, spectra, _ = zip(*self.rows, strict=True)
         marks = np.reshape(
-            [(angle, time) for time, _, angles in self.rows for angle in angles], (-1, 2)
+            [(angle, time, track) for time, _, angles in self.rows for angle, track in angles],
+            (-1, 3),
         )
         angle_label = "Angle (°)" if isinstance(self.geometry, Line) else "Azimuth (°)"
         image = (_angles(self.geometry)[0], np.array(times), np.array(spectra))

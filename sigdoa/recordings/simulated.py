@@ -12,7 +12,7 @@ from sigdoa.model.simulation import draw_snapshots
 from sigdoa.recordings.outputs import existing_folder
 from sigdoa.recordings.recording import Samples
 
-# NumPy ignores what follows the samples. The mark tells a simulation, which may be overwritten,
+# Readers ignore what follows the samples. The mark tells a simulation, which may be overwritten,
 # from a real recording.
 _MARK = b"simulated by sigdoa"
 _BLOCK_ENTRIES = 2**19
@@ -24,12 +24,27 @@ def _is_simulated(path: Path) -> bool:
         return file.read() == _MARK
 
 
+def _require_replaceable(path: Path) -> None:
+    if path.exists() and not _is_simulated(path):
+        raise InputError(f"{path} exists and is not a simulation; choose another name")
+
+
+def write_sound(path: Path, sound: Samples, rate: int) -> None:
+    """[sensors, samples] in .wav, at half of full scale."""
+    import soundfile
+
+    _require_replaceable(path)
+    with replacing(path) as scratch:
+        soundfile.write(scratch, sound.T / (2 * np.abs(sound).max()), rate, "PCM_24", format="WAV")
+        with scratch.open("ab") as file:
+            file.write(_MARK)
+
+
 def write_simulation(path: Path, exact: Samples, snapshots: int, rng: np.random.Generator) -> None:
     """Complex64 [sensors, snapshots] in .npy."""
     if path.suffix != ".npy":
-        raise InputError(f"simulate writes .npy files, not {path.name}")
-    if path.exists() and not _is_simulated(path):
-        raise InputError(f"{path} exists and is not a simulation; choose another name")
+        raise InputError(f"simulate writes .npy and .wav files, not {path.name}")
+    _require_replaceable(path)
     sensors = len(exact)
     if (size := 8 * sensors * snapshots) > shutil.disk_usage(existing_folder(path)).free:
         raise InputError(

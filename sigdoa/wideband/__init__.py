@@ -1,0 +1,1 @@
+"""Directions of sounds that fill many frequencies, such as speech."""

@@ -1,0 +1,117 @@
+"""Counting wideband sources: which peaks are sources, and which are echoes or noise."""
+
+import numpy as np
+
+from sigdoa.batches import Batch
+from sigdoa.model.linalg import adjoint, squared
+from sigdoa.recordings.finding import Finding
+from sigdoa.wideband.atoms import Atoms
+from sigdoa.wideband.fitting import Fit, growing_fits, refined
+from sigdoa.wideband.mixture import Mixture, atom_ratios
+
+MOST_SOURCES = 8
+
+# These lie between what simulated sources give, and what their echoes and diffuse noise give.
+_EXCESS, _SIGMAS = 0.04, 5  # of a direction's mean match over chance
+_OWNED = 0.2  # share of a source's atoms that outnumber every other source's in their frame
+_FAINTEST, _PEER = 0.03, 0.4  # gains, as shares of the largest
+_EVIDENCE = 12  # nats, at the atoms' typical weight
+_APART = 2.5  # steps of the search
+_EXPLAINED = (0.15, 0.5)  # share of the coherence, for steady sounds and for onsets
+_LOOK_ALIKE = 0.9  # share of a source's gain
+_SURE = 30  # the likelihood ratio from which an atom is counted as a source's
+
+
+def find(exact: Atoms, sources: int | None) -> Finding:
+    atoms, kept = exact.loaded(), None
+    mixture, geometry = Mixture(atoms), atoms.manifold.geometry
+    steps = 1 if sources else 2  # a source that is being judged must be placed well first
+    for fit in growing_fits(mixture, sources or MOST_SOURCES, steps):
+        if not (sources or (_distinct(atoms, fit) if kept else _above_noise(exact, fit))):
+            break
+        kept = fit
+    if kept is None:
+        coherence = np.average(_coherence(exact), weights=exact.weights.sum(1) + 1e-30)
+        return Finding.nothing(geometry, fits=bool(coherence < 2 * _EXCESS))
+    fit = refined(mixture, kept.directions, 3 - steps)
+    matches = atoms.matches(fit.directions)
+    if sources:
+        fits = _above_noise(exact, fit) and _distinct(atoms, fit)
+    else:
+        fits = len(fit.gains) < MOST_SOURCES
+    fits &= _is_planar(atoms, matches)
+    # In the bins that a source holds, its match is (M SNR + 1) / (M SNR + M).
+    held = atoms.weights.reshape(-1, 1) * _membership(matches, geometry.sensors) + 1e-30
+    match = (held * matches).sum(0) / held.sum(0)
+    snr = np.maximum(match - 1 / geometry.sensors, 1e-3) / np.maximum(1 - match, 1e-6)
+    directions, ambiguous = geometry.confined(fit.directions), _ambiguous(mixture, fit)
+    return Finding(geometry, directions, fit.covariance, 10 * np.log10(snr), ambiguous, bool(fits))
+
+
+def _membership(matches: Batch, sensors: int) -> Batch:
+    ratios = atom_ratios(matches, sensors)
+    return ratios / (ratios.sum(1, keepdims=True) + _SURE)
+
+
+def _above_noise(atoms: Atoms, fit: Fit) -> bool:
+    """In noise that is whitened, a match follows the beta distribution B(1, M - 1)."""
+    weights, sensors = atoms.weights.ravel(), atoms.manifold.geometry.sensors
+    total = weights.sum() + 1e-30
+    excess = (weights @ atoms.matches(fit.directions) / total * sensors - 1) / (sensors - 1)
+    chance = np.sqrt(weights @ weights / (sensors**2 - 1)) / total
+    return bool(excess.max() > _EXCESS + _SIGMAS * chance)
+
+
+def _distinct(atoms: Atoms, fit: Fit) -> bool:
+    """An echo sounds only while its source does, whereas a talker has frames of their own.
+
+    Steady sources share every frame, so those must be of like strength and well apart.
+    """
+    geometry, weights = atoms.manifold.geometry, atoms.weights.ravel()
+    sensors, matches = geometry.sensors, atoms.matches(fit.directions)
+    periods = atoms.frames.ravel() // 2
+    votes = np.array([np.bincount(periods, weights * m) for m in _membership(matches, sensors).T])
+    rivals = (votes * (1 - np.eye(len(votes)))[..., np.newaxis]).max(1)
+    owned = np.maximum(votes - rivals, 0).sum(1) > _OWNED * votes.sum(1)
+    distances = geometry.distance(fit.directions[:, np.newaxis], fit.directions)
+    alone = (distances < _APART * atoms.manifold.step).sum(1) == 1
+    least = np.where(owned, _FAINTEST, np.where(alone, _PEER, np.inf))
+    evident = fit.gains * weights.sum() > _EVIDENCE * (weights @ weights)
+    placed = fit.covariance.trace(0, 1, 2) < atoms.manifold.step**2
+    return len(votes) == 1 or bool(
+        (evident & placed & (fit.gains >= least * fit.gains.max())).all()
+    )
+
+
+def _coherence(atoms: Atoms) -> Batch:
+    """The mean excess match between two atoms of one bin, whatever their wavefronts, [F]."""
+    weights, sensors = atoms.weights, atoms.vectors.shape[-1]
+    scatter = adjoint(atoms.vectors) @ (atoms.vectors * weights[..., np.newaxis])
+    own, total = (weights**2).sum(1), weights.sum(1)
+    match = (squared(scatter).sum((1, 2)) - own) / (total**2 - own + 1e-20)
+    return (match * sensors - 1) / (sensors - 1)
+
+
+def _is_planar(atoms: Atoms, matches: Batch) -> bool:
+    """Whether these plane waves give most of `_coherence`, above all at high frequencies.
+
+    That is where a wrong array shows. A steady sound's echoes are coherent too, and take a share.
+    """
+    weights, sensors = atoms.weights, atoms.vectors.shape[-1]
+    total = weights.sum(1) + 1e-30
+    match = np.vecmat(weights, matches.reshape(*weights.shape, -1)) / total[:, np.newaxis]
+    excess = np.maximum(match * sensors - 1, 0) / (sensors - 1)
+    emphasis, least = total * atoms.scales**2, np.interp(atoms.onset_share, (0, 1), _EXPLAINED)
+    return bool(emphasis @ (excess**2).sum(1) > least * (emphasis @ _coherence(atoms)))
+
+
+def _ambiguous(mixture: Mixture, fit: Fit) -> Batch:
+    """Whether a peak of the search, across a valley from a source, would do about as well, [K]."""
+    manifold, found = mixture.atoms.manifold, []
+    for direction, others in zip(fit.directions, fit.others.T, strict=True):
+        gains = mixture.scan(others, stride=3)
+        distances = manifold.geometry.distance(manifold.points, direction)
+        good = gains - gains.min() > _LOOK_ALIKE * np.ptp(gains)
+        gaps = np.diff(np.sort(np.r_[0, distances[good]]))
+        found.append(gaps.max(initial=0) > _APART * manifold.step)
+    return np.array(found)

@@ -1,0 +1,76 @@
+"""Samples through a real pipe."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import soundfile
+from matplotlib.image import imread
+
+from tests import signals
+
+RING = "--circle 0.0463"
+LIVE = f"estimate - --format ri16_le --interleaved 6 --rate 16000 {RING} --window 0.5s"
+WINDOW_BYTES = 8000 * 6 * 2
+
+
+def start(line):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen([Path(sys.executable).with_name("sigdoa"), *line.split()], **pipes)
+
+
+@pytest.fixture
+def data(cli):
+    cli.text(f"simulate talk.wav {RING} --sensors 6 --angle 40 --snr 20")
+    return soundfile.read("talk.wav", dtype="int16")[0].tobytes()
+
+
+def angle(row):
+    return pytest.approx(float(row.split(b",")[2]), abs=2)
+
+
+@pytest.mark.parametrize("interrupt", [False, True])
+def test_each_window_is_printed_as_it_ends(data, interrupt):
+    with start(f"{LIVE} --plot live.png") as child:
+        for number in range(3):
+            child.stdin.write(data[number * WINDOW_BYTES :][:WINDOW_BYTES])
+            child.stdin.flush()
+            if not number:
+                assert child.stdout.readline().endswith(b",ambiguous,track\n")
+            assert angle(row := child.stdout.readline()) == 40
+        assert row.endswith(b",1\n")
+        if interrupt:
+            child.send_signal(signal.SIGINT)
+            child.wait(30)
+        rest, errors = child.communicate(None if interrupt else b"half a window")
+    assert (child.returncode, rest) == (0, b"") and b"Traceback" not in errors
+    assert imread("live.png").std() > 0
+
+
+def test_a_wav_header_is_skipped(data):
+    soundfile.write("plain.wav", *soundfile.read("talk.wav"), "PCM_16")
+    with start(LIVE) as child:
+        rows = child.communicate(Path("plain.wav").read_bytes())[0].splitlines()[1:]
+    assert len(rows) == 6 and all(angle(row) == 40 for row in rows)
+
+
+def test_radio_samples_stream_too_and_outlast_silence(rng):
+    x = signals.snapshots(rng, [20], 10, 4, 4000).T.astype("<c8")
+    x[:1000] = x[2000:3000] = 0
+    with start("estimate - --format cf32_le --interleaved 4 --spacing 0.5 --window 1000") as child:
+        rows = child.communicate(x.tobytes())[0].splitlines()[1:]
+    assert [row.split(b",")[0] for row in rows] == [b"1000", b"2000", b"3000"]
+    assert angle(rows[0]) == 20 and angle(rows[2]) == 20
+
+
+def test_standard_input_must_be_described(cli):
+    assert "--format" in cli.error(f"estimate - {RING} --window 100")
+
+
+def test_a_simulated_sound_replaces_no_recording(cli, data):
+    assert cli.estimate(f"talk.wav {RING}") == (pytest.approx([40], abs=1), "")
+    cli.text(f"simulate talk.wav {RING} --sensors 6")
+    soundfile.write("real.wav", *soundfile.read("talk.wav"))
+    assert "not a simulation" in cli.error(f"simulate real.wav {RING}")
