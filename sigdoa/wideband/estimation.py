@@ -14,8 +14,8 @@ MOST_SOURCES = 8
 # These lie between what simulated sources give, and what their echoes and diffuse noise give.
 _EXCESS, _SIGMAS = 0.04, 5  # of a direction's mean match over chance
 _OWNED = 0.2  # share of a source's atoms that outnumber every other source's in their frame
-_FAINTEST, _PEER = 0.03, 0.4  # gains, as shares of the largest
-_EVIDENCE = 12  # nats, at the atoms' typical weight
+_FAINTEST, _PEER = 0.04, 0.4  # gains, as shares of the largest
+_EVIDENCE = 30  # nats, at the atoms' typical weight
 _APART = 2.5  # steps of the search
 _EXPLAINED = (0.15, 0.5)  # share of the coherence, for steady sounds and for onsets
 _LOOK_ALIKE = 0.9  # share of a source's gain
