@@ -32,6 +32,22 @@ def estimate(paths: list[Path], *options: object) -> tuple[float, int]:
     return fastest("estimate", *paths, *geometry, *options)
 
 
+def with_options(npy: Path) -> Iterator[Row]:
+    """The 2 GB of a simulation's bytes, read as raw samples. Its header is one whole instant."""
+    raw = npy.with_suffix(".bin")
+    raw.hardlink_to(npy)
+    for options in (
+        "--format cf32_le --interleaved 16 --channels 3-14 --start 1s --stop 15s",
+        "--format rf32_le --interleaved 32 --iq --start 1",
+        "--format cf32_le --interleaved 16 --band 1e5 2e5 --start 1",
+    ):
+        took, memory = process(
+            "sigdoa", "estimate", raw, "--spacing", 0.5, "--rate", 1e6, *options.split()
+        )
+        yield [f"2 GB raw, `{options}`", took, "", memory, "600 MB", verdict(memory < 600)]
+    raw.unlink()
+
+
 def rows(folder: Path) -> Iterator[Row]:
     took, _ = fastest("--help")
     yield ["`--help`", took, "", "", "0.5 s", verdict(took < 0.5)]
@@ -57,6 +73,7 @@ def rows(folder: Path) -> Iterator[Row]:
                 memory,
                 *goals.get(int(gigabytes), ["", ""]),
             ]
+    yield from with_options(npy)
     errors = ["--gain-error", 0.5, "--phase-error", 5]
     for name, faults in [("", []), (", with sensor errors", errors)]:
         process("sigdoa", "simulate", npy, "--snapshots", 10**6, *faults)

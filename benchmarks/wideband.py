@@ -115,7 +115,7 @@ def speed_rows(rng: np.random.Generator) -> Iterator[Row]:
             partial(peer, name, *clip, case.sources) for name in PEERS
         ]
         works.append(partial(ours, *clip, sources=case.sources, elevation=0))
-        *peers, own = np.min([[seconds(work) for work in works] for _ in range(9)], 0) * 1e3
+        *peers, own = np.min([[seconds(work) for work in works] for _ in range(3)], 0) * 1e3
         yield [
             f"{case.name}, {SECONDS} s",
             own,

@@ -17,7 +17,7 @@ from sigdoa.batches import Batch
 from sigdoa.model.linalg import diagonal, squared
 from sigdoa.wideband.spectra import Manifold
 
-_SHARE, _FEWEST = 0.12, 8  # of each bin's frames
+_SHARE, _FEWEST = 0.09, 8  # of each bin's frames
 _MOST_ATOMS = 20_000
 _MEMORY = 0.3 * 0.7 ** np.arange(8)  # weights of the frames before an onset
 _STEADY, _SHARPEST = 0.3, 3.0  # the weights of a perfectly coherent bin and of the sharpest onset

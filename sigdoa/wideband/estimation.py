@@ -14,10 +14,11 @@ MOST_SOURCES = 8
 # These lie between what simulated sources give, and what their echoes and diffuse noise give.
 _EXCESS, _SIGMAS = 0.04, 5  # of a direction's mean match over chance
 _OWNED = 0.2  # share of a source's atoms that outnumber every other source's in their frame
-_FAINTEST, _PEER = 0.04, 0.4  # gains, as shares of the largest
+_FAINTEST, _PEER = 0.04, 0.25  # gains, as shares of the largest
 _EVIDENCE = 30  # nats, at the atoms' typical weight
 _APART = 2.5  # steps of the search
 _EXPLAINED = (0.15, 0.5)  # share of the coherence, for steady sounds and for onsets
+_TONE_EXPLAINED, _FEW_BINS = 0.7, (6, 24)  # that share for up to 6 bins, which fades by 24
 _LOOK_ALIKE = 0.9  # share of a source's gain
 _SURE = 30  # the likelihood ratio from which an atom is counted as a source's
 
@@ -96,12 +97,15 @@ def _is_planar(atoms: Atoms, matches: Batch) -> bool:
     """Whether these plane waves give most of `_coherence`, above all at high frequencies.
 
     That is where a wrong array shows. A steady sound's echoes are coherent too, and take a share.
+    They average out only over many bins, so a few tones must be plane on their own.
     """
     weights, sensors = atoms.weights, atoms.vectors.shape[-1]
     total = weights.sum(1) + 1e-30
     match = np.vecmat(weights, matches.reshape(*weights.shape, -1)) / total[:, np.newaxis]
     excess = np.maximum(match * sensors - 1, 0) / (sensors - 1)
     emphasis, least = total * atoms.scales**2, np.interp(atoms.onset_share, (0, 1), _EXPLAINED)
+    bins = total.sum() ** 2 / (total @ total)
+    least = max(least, np.interp(bins, _FEW_BINS, (_TONE_EXPLAINED, 0)))
     return bool(emphasis @ (excess**2).sum(1) > least * (emphasis @ _coherence(atoms)))
 
 

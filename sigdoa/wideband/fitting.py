@@ -11,7 +11,8 @@ from sigdoa.batches import Batch
 from sigdoa.wideband.mixture import Mixture, background
 
 # Neighbouring bins share a window's main lobe, and a room's early echoes bias them all alike.
-_SCATTER, _ROOM_BIAS = 2.5, 0.011  # a factor on the variance, and a deviation of w
+_SCATTER = 2.5  # a factor on the variance
+_ROOM_BIAS = (0.022, 0.011)  # a deviation of w, for steady sounds and for onsets
 
 
 class Fit(NamedTuple):
@@ -58,7 +59,8 @@ def refined(mixture: Mixture, directions: Batch, steps: int) -> Fit:
         directions = geometry.confined(directions) if geometry.fov else directions
     gradients = (sums @ slope.T).transpose(1, 2, 0)
     covariance = _SCATTER * unit**2 * inverse @ gradients @ gradients.swapaxes(1, 2) @ inverse
-    covariance += _ROOM_BIAS**2 * np.eye(geometry.dimensions)
+    bias = np.interp(mixture.atoms.onset_share, (0, 1), _ROOM_BIAS)
+    covariance += bias**2 * np.eye(geometry.dimensions)
     gains = sums[..., 0].sum(0) - mixture.weights @ np.log(others + shares)
     return Fit(directions, covariance, gains, others, centres @ shares + background(shares))
 

@@ -23,6 +23,10 @@ def test_readme_example(cli, request):
     assert "toward the first sensor" in printed[-1]
     found = [float(angle) for angle in re.findall(r"source \d: (\S+)° ±", printed[-1])]
     assert found == pytest.approx([10, 11], abs=0.2)
+    for line in re.findall(r"^sigdoa (\w+ talk.wav.*)", readme, re.M):
+        printed.append(cli.text(line))
+    found = [float(angle) for angle in re.findall(r"azimuth (\S+)° ±", printed[-1])]
+    assert found == pytest.approx([-100, 40], abs=0.5)
 
 
 def test_mirror_applies_to_angles_and_view(cli):
