@@ -113,7 +113,9 @@ def hides_echo(fit: Linearisation, misfit: ImperfectMisfit) -> tuple[Batch, Batc
     evident = gain > math.log(geometry.beams) + _SOURCE_GAIN
     large = (misfit.variance[:, 0, 0] > LARGE_ERROR**2) & (share > _LARGE_SHARE)
     distance = geometry.distance(scan.peaks(shares, 1), fit.model.directions_in(fit.parameters))
-    return evident | large, evident & (distance.min(-1) < _BESIDE * geometry.beamwidth)
+    beside = distance.min(-1) < _BESIDE * geometry.beamwidth
+    # In few dimensions, a wave that is free to move fits any smooth error, such as coupling.
+    return evident | large, evident & beside & (geometry.sensors - rank > 2 * geometry.dimensions)
 
 
 def trustworthy(fit: Linearisation, misfit: Misfit, covariance: Batch) -> Batch:
