@@ -120,8 +120,9 @@ def bearing_time_figure(
     """Spectra [T, A] in dB, with the (angle, time, track or 0) of each estimate over them."""
     figure, axes = new_figure(1, 1, (7.5, 5.5))
     axis = axes[0, 0]
+    floor = max(np.nanmin(spectra, initial=-1), -25)
     picture = axis.pcolormesh(
-        angles, times, spectra, cmap="Greys", vmin=-25, vmax=5, rasterized=True
+        angles, times, spectra, cmap="Greys", vmin=floor, vmax=-floor / 2, rasterized=True
     )
     axis.scatter(marks[:, 0], marks[:, 1], s=6, color=_SOURCE_COLOUR, label="estimates")
     for track in np.unique(marks[marks[:, 2] > 0, 2]):
