@@ -133,6 +133,11 @@ def wave_speed(
     return LIGHT, "the speed of light"
 
 
+def speed_doubt(options: Options, speed: float) -> float:
+    """The relative deviation of a speed from `wave_speed`."""
+    return SOUND_DOUBT * (speed == SOUND and not options.speed)
+
+
 @dataclass(frozen=True)
 class Placement:
     positions: Samples  # wavelengths: [M] along a uniform line, or [M, 3]
@@ -177,7 +182,7 @@ def place(
         )
         positions, doubt = (
             positions * frequency / speed,
-            SOUND_DOUBT * (speed == SOUND and not options.speed),
+            speed_doubt(options, speed),
         )
         origin = f" from {options.pitch:g} m" if options.pitch else ""
         origin += f" at {frequency:.6g} Hz and {name}, {speed:.9g} m/s"

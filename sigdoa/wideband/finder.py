@@ -20,7 +20,7 @@ from sigdoa.recordings.finding import Finding
 from sigdoa.recordings.notes import warn
 from sigdoa.recordings.observation import excerpts
 from sigdoa.recordings.options import Options
-from sigdoa.recordings.placement import SOUND, SOUND_DOUBT, metres, wave_speed
+from sigdoa.recordings.placement import metres, speed_doubt, wave_speed
 from sigdoa.recordings.recording import Recording, Span
 from sigdoa.recordings.selection import Tuning
 from sigdoa.wideband.atoms import Atoms
@@ -242,8 +242,7 @@ class WidebandFinder:
         if options.method != "auto" and len(finding):
             spectrum = BASELINES[str(options.method)](manifold, self._spectra(blocks), len(finding))
             finding = _moved_to(finding, spectral_peaks(manifold, spectrum, len(finding)))
-        doubt = SOUND_DOUBT * (self.speed[0] == SOUND and not options.speed)
-        return finding.with_doubt(doubt), atoms.covariance
+        return finding.with_doubt(speed_doubt(options, self.speed[0])), atoms.covariance
 
     @cached_property
     def _whole(self) -> tuple[Finding, Batch]:
