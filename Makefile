@@ -3,7 +3,7 @@ JOBS ?= 2
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 ENV := .venv/.installed
 
-.PHONY: env reproduce quick test sweep targets bench
+.PHONY: env reproduce quick test sweep experiments targets bench
 
 env: $(ENV)
 
@@ -27,10 +27,15 @@ test: $(ENV)
 	mypy
 	OMP_NUM_THREADS=1 pytest --numprocesses 2
 
-# Runs the queued experiments JOBS at a time, and shares the cores out among them.
+# Runs the queued experiments JOBS at a time, and shares the cores out among them. An idle
+# worker can outlive the queue, so it must not hold this command's output open.
 sweep: $(ENV)
 	OMP_NUM_THREADS=$$(python -c "import os; print(max(1, os.cpu_count() // $(JOBS)))") \
-		dvc queue start --jobs $(JOBS)
+		dvc queue start --jobs $(JOBS) < /dev/null > .dvc/tmp/sweep.log 2>&1
+	@echo "Started. Follow it with 'dvc queue status', and end it with 'dvc queue stop'."
+
+experiments: $(ENV)
+	python -m stages.experiments $(ONLY)
 
 targets: $(ENV)
 	python -m benchmarks.accuracy $(ONLY)

@@ -2,11 +2,11 @@
 # `train` sees the signal model only through the bytes of its datasets.
 stages:
   check:
-    cmd: python -m stages.check data/checked data/scenes.json
+    cmd: python -m stages.check data/checked data/scenes.json data/inputs data/links
     deps: [sigdoa, stages]
     params:
       - params.yaml:
-    outs: [data/checked, data/scenes.json]
+    outs: [data/checked, data/scenes.json, data/inputs, {data/links: {cache: false}}]
 
   generate:
     cmd: python -m stages.generate data/dataset.h5
@@ -30,9 +30,10 @@ stages:
     foreach: ${labels}
     do:
       cmd: >-
-        python -m stages.train ${key} data/dataset.h5 data/off_grid/${key}.h5
+        python -m stages.train ${key} data/inputs/${key}.json data/dataset.h5 data/off_grid/${key}.h5
         data/models/${key}.safetensors reports/loss/${key}.csv
       deps: [stages/train.py, stages/checkpoints.py, stages/curves.py, stages/params.py,
+             stages/variants.py, sigdoa/user_code.py, "data/inputs/${key}.json",
              sigdoa/learning/training, sigdoa/learning/networks, sigdoa/learning/labels.py,
              sigdoa/learning/dataset.py, sigdoa/learning/hardware.py, sigdoa/errors.py,
              sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, sigdoa/weight_files.py,
@@ -48,11 +49,12 @@ stages:
       cmd: >-
         python -m stages.evaluate ${key} data/scenes.json data/models/${key}.safetensors
         reports/methods/${key} data/estimates/${key}.h5
-      deps: [stages/evaluate.py, stages/experiment.py, stages/params.py,
+      deps: [stages/evaluate.py, stages/experiment.py, stages/params.py, stages/spectra.py,
+             stages/variants.py, sigdoa/evaluation/shapes.py, sigdoa/user_code.py,
              sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
              sigdoa/learning, sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py,
              sigdoa/grid.py, sigdoa/peaks.py, sigdoa/settings.py, sigdoa/weight_files.py,
-             data/scenes.json, "data/models/${key}.safetensors"]
+             data/scenes.json, "data/inputs/${key}.json", "data/models/${key}.safetensors"]
       params: [evaluate.readouts]
       outs: &scores
         - data/estimates/${key}.h5
@@ -62,9 +64,10 @@ stages:
     foreach: ${baselines}
     do:
       cmd: >-
-        python -m stages.baselines ${key} data/scenes.json
+        python -m stages.baselines ${key} data/scenes.json data/inputs/${key}.json
         reports/methods/${key} data/estimates/${key}.h5
-      deps: [stages/baselines.py, stages/experiment.py, stages/params.py,
+      deps: [stages/baselines.py, stages/experiment.py, stages/params.py, stages/spectra.py,
+             sigdoa/evaluation/shapes.py, sigdoa/user_code.py, "data/inputs/${key}.json",
              sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
              sigdoa/api.py, sigdoa/estimators, sigdoa/weights, sigdoa/learning, sigdoa/model,
              sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py, sigdoa/peaks.py,
@@ -76,12 +79,13 @@ stages:
     foreach: ${custom}
     do:
       cmd: >-
-        python -m stages.custom ${key} data/scenes.json
+        python -m stages.custom ${key} data/scenes.json data/inputs/${key}.json
         reports/methods/${key} data/estimates/${key}.h5
       deps: [stages/custom.py, stages/experiment.py, stages/params.py,
              sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
              sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py,
-             sigdoa/settings.py, data/scenes.json, "${item.file}"]
+             sigdoa/settings.py, sigdoa/user_code.py, data/scenes.json,
+             "data/inputs/${key}.json", "${item.file}"]
       params: ["custom.${key}"]
       outs: *scores
 
@@ -95,9 +99,9 @@ stages:
       - reports/bound.csv: {cache: false}
 
   report:
-    cmd: python -m stages.report reports
-    deps: [sigdoa, stages, reports/methods, reports/bound.csv]
-    params: [array, labels, evaluate, baselines, custom, report]
+    cmd: python -m stages.report reports reports/experiments/verdicts.csv
+    deps: [sigdoa, stages, reports/methods, reports/bound.csv, reports/experiments/verdicts.csv]
+    params: [array, generate, labels, evaluate, baselines, custom, report]
     outs:
       - reports/README.md: {cache: false}
       - reports/claims.csv: {cache: false}

@@ -3,10 +3,13 @@
 array:
   sensors: 16
   spacing: 0.5  # wavelengths
+  positions: null  # of any other line or a ring, in wavelengths; then make the two above null
   fov: [-60, 60]
   snapshots: 1000
 
 generate:
+  sources: 2  # 1 to 4, or a list of them to mix
+  scene: {}  # such as {phase_error_deg: 5}: the keys of a study's scene
   grid_step: 1.0
   snr_db: [-15, -10, -5, 0, 5]
   draws: 10  # per pair and SNR
@@ -18,20 +21,25 @@ labels:
     kind: sigmoid
     w: 0.2
     grid_step: 0.25
+    network: hmc_vit
   gaussian:
     kind: gaussian
     sigma: 2.0
     grid_step: 0.25
+    network: hmc_vit
   hard:
     kind: hard
     grid_step: 1.0
+    network: hmc_vit
   bce:
     kind: bce
     grid_step: 1.0
+    network: hmc_vit
   sigmoid_off_grid:
     kind: sigmoid
     w: 0.2
     grid_step: 0.25
+    network: hmc_vit
     off_grid:
       min_separation: 0.4
       snr_db: [-10, 10]
@@ -68,6 +76,9 @@ evaluate:
     off_grid_rmse_2deg_5db:
       metric: rmse
       scene: {separation: 2, snr_db: 5}
+    off_grid_separation_rmse_1deg_5db:
+      metric: separation_rmse
+      scene: {separation: 1, snr_db: 5}
     off_grid_resolved_1deg_5db:
       metric: resolved
       scene: {separation: 1, snr_db: 5}
@@ -87,11 +98,16 @@ evaluate:
     random_resolution:
       vary: {separation: [0.25, 0.5, 1, 1.5, 2, 3, 5, 10]}
       panels: {snr_db: [0, 5]}
-      plot: [resolved]
+      plot: [separation_rmse, resolved]
+    rivals:
+      vary: {snr_db: [-20, -15, -10, -5, 0, 5, 10, 20, 30]}
+      fixed: {separation: 2}
+      methods: [sigmoid, bce, sigmoid_off_grid, root_music, ml, sbl, spice, auto]
     snapping:
       vary: {first_angle: [-48, -47.9, -47.8, -47.7, -47.6, -47.5, -47.4, -47.3, -47.2, -47.1, -47]}
       fixed: {separation: 2, snr_db: 5}
       plot: [bias, rmse]
+      methods: [sigmoid, gaussian, hard, bce, sigmoid_off_grid, root_music, auto]
     power_difference:
       vary: {power_difference_db: [0, 5, 10, 15, 20]}
       fixed: {separation: 5, snr_db: 0}
@@ -115,6 +131,9 @@ baselines:
   root_music_smoothed: {method: root_music, forward_backward: true, subarray_share: 0.75}
   esprit: {method: esprit}
   ml: {method: ml}
+  sbl: {method: sbl, studies: [random_accuracy, random_resolution]}
+  spice: {method: spice, studies: [random_accuracy, random_resolution]}
+  split_beam: {method: split_beam}  # a control: one Bartlett peak, ± 0.25°
   auto: {method: auto}
   esprit_mdl: {method: esprit, counting: true, count_rule: mdl}
   esprit_aic: {method: esprit, counting: true, count_rule: aic}
@@ -124,6 +143,7 @@ custom: {}  # your own methods
 
 report:
   note: null  # a line to print on every figure
+  names: {}  # of your methods, in legends
 
 # The frozen stage behind the shipped weights.
 pretrain:

@@ -20,10 +20,15 @@ from sigdoa.batches import Batch
 from sigdoa.evaluation.scenes import Scene
 from sigdoa.evaluation.trials import Trials
 from sigdoa.learning.labels import Sigmoid
-from sigdoa.learning.networks.hmc_vit import HmcVit
-from sigdoa.learning.networks.trained import TrainedModel
+from sigdoa.learning.networks.trained import Architecture, TrainedModel
 from sigdoa.model.geometry import Line
-from sigdoa.model.simulation import draw_snapshots, exact_covariance, place_pairs, source_covariance
+from sigdoa.model.simulation import (
+    draw_snapshots,
+    exact_covariance,
+    place_sources,
+    response,
+    source_covariance,
+)
 from sigdoa.settings import Array
 
 GRID = np.arange(-90, 90, 0.25)
@@ -49,15 +54,16 @@ def line_covariance(
 ) -> Batch:
     """The exact one, of uncorrelated sources on a half-wave line."""
     line = Line.uniform(sensors, 0.5)
-    return exact_covariance(
-        line.steering(line.directions(angles)), source_covariance(snr_db), gains
-    )
+    arriving = response(line.steering(line.directions(angles)))
+    if gains is not None:
+        arriving = gains[..., np.newaxis] * arriving
+    return exact_covariance(arriving, source_covariance(snr_db))
 
 
 def scenes(sensors: int, batch: int, snapshots: int) -> Any:
     """Pairs a quarter of a beam apart at 5 dB, which is 2° on 16 sensors."""
     rng = np.random.default_rng(0)
-    angles = place_pairs(np.full(batch, 32 / sensors), (-59, 59), rng)
+    angles = place_sources(np.full((batch, 1), 32 / sensors), (-59, 59), rng)
     exact = line_covariance(angles, np.full_like(angles, 5), sensors)
     parts = np.array_split(exact, batch // 100 + 1)
     return np.concatenate([draw_snapshots(part, snapshots, rng) for part in parts])
@@ -122,7 +128,9 @@ def targets() -> Iterator[Row]:
 def without_peers(folder: Path) -> Iterator[Row]:
     array = Array(sensors=16, spacing=0.5, fov=(-60, 60), snapshots=1000)
     label, model = Sigmoid(kind="sigmoid", grid_step=0.25, w=0.2), folder / "model.safetensors"
-    TrainedModel(HmcVit(16, 480), array, label, "normalised", {"off_grid": True}).save(model)
+    untrained = TrainedModel(Architecture(), array, label)
+    untrained.facts = {"off_grid": True}
+    untrained.save(model)
     works = {f"`{method}`": partial(ours, method) for method in ("bartlett", "mvdr", "ml")}
     works["an HMC-ViT's file"] = partial(ours, str(model))
     x, angles = scenes(16, 1000, 1000), np.linspace([-60, -58], [58, 60], 1000)

@@ -101,7 +101,7 @@ def resolution(seed: int) -> Iterator[Row]:
                     angles = peer_music(r, 0.4)
                 else:
                     continue
-                if resolved(completed(angles, 0), truth).mean() >= 0.9:
+                if resolved(completed(angles, truth, 0), truth).mean() >= 0.9:
                     needed[name] = separation
         ratio = needed["auto"] / needed["pyArgus"]
         yield [snr_db, needed["auto"], needed["pyArgus"], ratio, verdict(ratio <= 0.5)]

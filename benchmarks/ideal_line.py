@@ -13,7 +13,7 @@ from sigdoa.batches import Batch
 from sigdoa.evaluation.scenes import Scene
 from sigdoa.evaluation.scores import completed, resolved, rmse
 from sigdoa.evaluation.trials import Trials
-from sigdoa.model.simulation import draw_covariance, draw_gains, place_pairs
+from sigdoa.model.simulation import draw_covariance, draw_gains, place_sources
 from sigdoa.settings import Array
 
 TRIALS, SNAPSHOTS, SPACING = 1000, 1000, 0.5
@@ -78,7 +78,7 @@ OTHER_SCENES = [
 
 
 def scores(angles: Any, trials: Trials) -> tuple[float, float]:
-    filled, truth = completed(angles, 0), trials.angles
+    filled, truth = completed(angles, trials.angles, 0), trials.angles
     return rmse(filled, truth), float(resolved(filled, truth).mean())
 
 
@@ -142,7 +142,7 @@ def coverage(seed: int) -> Iterator[Row]:
     rng = np.random.default_rng([seed, *b"coverage"])
     for errors in (False, True):
         separations = np.exp(rng.uniform(np.log(0.5), np.log(20), TRIALS))
-        angles = place_pairs(separations, (-59, 59), rng)
+        angles = place_sources(separations[:, np.newaxis], (-59, 59), rng)
         difference = rng.uniform(-10, 10, (TRIALS, 1))
         weaker = rng.uniform(-10, 20 - np.abs(difference))
         snr_db = weaker + np.maximum(difference * [1, -1], 0)

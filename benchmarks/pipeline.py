@@ -12,12 +12,12 @@ from pathlib import Path
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import launch, peak_megabytes, process
 from sigdoa.evaluation.results import PAPER_METHODS
-from stages.quick import copy_project
+from stages.copies import copy_project
 
 
 def reruns(folder: Path) -> Iterator[Row]:
     """In a copy of this checkout, which must have been reproduced."""
-    shutil.copytree(Path(), folder, ignore=shutil.ignore_patterns(".venv", "quick"))
+    shutil.copytree(Path(), folder, ignore=shutil.ignore_patterns(".venv", "quick", ".experiments"))
     process("dvc", "repro", cwd=folder)  # DVC hashes the copied files once
     took, memory = process("dvc", "repro", cwd=folder)
     yield ["nothing to do", took, memory, "5 s", verdict(took < 5)]
@@ -29,10 +29,10 @@ def reruns(folder: Path) -> Iterator[Row]:
 
 def growth(folder: Path) -> Iterator[Row]:
     stages = {
-        "check": ["checked", "scenes.json"],
+        "check": ["checked", "scenes.json", "inputs", "links"],
         "generate": ["data.h5"],
-        "train": ["sigmoid", "data.h5", "unused", "model.safetensors", "loss.csv"],
-        "baselines": ["esprit", "scenes.json", "scores", "estimates.h5"],
+        "train": ["sigmoid", "inputs/sigmoid.json", "data.h5", "unused", "model", "loss.csv"],
+        "baselines": ["esprit", "scenes.json", "inputs/esprit.json", "scores", "estimates.h5"],
     }
     measured: dict[str, list[object]] = {name: [] for name in stages}
     for factor in (1, 10):

@@ -24,7 +24,7 @@ from sigdoa.learning.training.recipes import RECIPES, Precision
 from sigdoa.model.simulation import draw_snapshots
 from sigdoa.settings import Array
 from stages import params
-from stages.train import read_label
+from stages.variants import read_variant
 
 SHRINK = 10  # training is timed on a dataset this many times smaller
 
@@ -74,19 +74,21 @@ def plain_training_rate() -> float:
 def training_rate(dataset: Dataset, precision: Precision) -> float:
     """Of a whole run, with its share of checkpoints. Float32 does without bfloat16 wholly."""
     recipe = dataclasses.replace(RECIPES["fast"], precision=precision)
-    label, checkpoint = read_label("sigmoid"), dataset.path.with_name("checkpoint.pt")
+    variant, checkpoint = read_variant("sigmoid"), dataset.path.with_name("checkpoint.pt")
     with (
         patch.object(variants, "_VALIDATIONS", variants._VALIDATIONS // SHRINK),
         patch.object(muon, "has_native_bfloat16", return_value=precision == "bfloat16"),
     ):
         started = time.perf_counter()
-        variants.train_variant(precision, label, False, dataset, recipe, 0, checkpoint)
-    return dataset.sizes["training"] / (time.perf_counter() - started)
+        variants.train_variant(
+            precision, variant.label, variant.architecture, dataset, recipe, 0, checkpoint
+        )
+    return recipe.epochs * dataset.sizes["training"] / (time.perf_counter() - started)
 
 
 def plain_drawing_rate(array: Array) -> float:
     rng, pair = np.random.default_rng(0), np.tile([0.0, 9.0], (20, 1))
-    exact = line_covariance(pair, pair, array.sensors)
+    exact = line_covariance(pair, pair, array.size)
 
     def draw() -> Batch:
         x = draw_snapshots(exact, array.snapshots, rng)

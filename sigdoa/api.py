@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ from sigdoa.model.covariance import sample_covariance
 from sigdoa.model.geometry import Geometry, Line
 from sigdoa.model.layout import NO_ELEVATION, directions_of, geometry_of, require_sensors
 from sigdoa.model.scan import has_grating_lobes
+
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class AmbiguityWarning(UserWarning):
@@ -58,6 +61,7 @@ def estimate(
     subarray: int | None = None,
     count_rule: str = "mdl",
     grid_step: float | None = None,
+    code: Files | None = None,
 ) -> Estimate:
     """Find the sources in covariances `r` [..., M, M].
 
@@ -65,7 +69,7 @@ def estimate(
         snapshots: How many independent snapshots each covariance was formed from.
         spacing: The distance between the sensors of a uniform line, in wavelengths.
         sources: How many there are, or None to count them.
-        method: auto, bartlett, mvdr, music, root_music, esprit, ml, or a trained model's path.
+        method: auto, bartlett, mvdr, music, root_music, esprit, ml, sbl, spice, or a model's path.
         fov: (low, high) degrees, or None for all that the array leaves unambiguous.
         equal_power: Tell `auto` that the sources have the same power.
         positions: Instead of `spacing`, in wavelengths: [M] on a line, else [M, 2] or [M, 3].
@@ -74,14 +78,15 @@ def estimate(
         subarray: Give a classical method the covariance smoothed over this many sensors.
         count_rule: How a classical method counts: mdl or aic.
         grid_step: Confine bartlett, mvdr or music to a grid of this many degrees over `fov`.
+        code: Python files to run, which define a model's own network or label.
     """
     matrices = inputs.as_array(r, "r")
     inputs.require_square(matrices)
     if not matrices.size:
         raise InputError("the batch of covariances is empty")
     geometry = geometry_for(matrices.shape[-1], spacing, positions, fov, elevation)
-    classical = (forward_backward, subarray, count_rule, grid_step)
-    result = estimate_on(geometry, matrices, snapshots, sources, method, equal_power, *classical)
+    options = (equal_power, forward_backward, subarray, count_rule, grid_step, code)
+    result = estimate_on(geometry, matrices, snapshots, sources, method, *options)
     if fov is None and has_grating_lobes(geometry) and _has_aliases(result):
         message = "the sensors are so far apart that the angles are ambiguous; give fov"
         warnings.warn(message, AmbiguityWarning, stacklevel=2)
@@ -99,6 +104,7 @@ def estimate_on(
     subarray: int | None = None,
     count_rule: str = "mdl",
     grid_step: float | None = None,
+    code: Files | None = None,
 ) -> Estimate:
     """`estimate`, for callers in sigdoa that already hold a geometry."""
     sensors, snapshots = geometry.sensors, inputs.whole_number(snapshots, "snapshots", 1)
@@ -118,6 +124,8 @@ def estimate_on(
         raise InputError("equal_power applies to the auto method only")
     if (forward_backward or subarray) and method not in CLASSICAL:
         raise InputError("forward_backward and subarray apply to the classical methods only")
+    if code and (method == "auto" or method in CLASSICAL):
+        raise InputError("code applies to a model's file only")
 
     estimator: Estimator
     grid = None if grid_step is None else _grid(method, grid_step, geometry)
@@ -126,7 +134,7 @@ def estimate_on(
     elif isinstance(method, str) and method in CLASSICAL:
         estimator = Classical(method, sources, forward_backward, subarray, count_rule, grid)
     else:
-        estimator = _learned(Path(method), geometry, sources)
+        estimator = _learned(Path(method), code, geometry, sources)
     return run(estimator, geometry, snapshots, matrices)
 
 
@@ -185,7 +193,7 @@ def _grid(method: object, step: float, geometry: Geometry) -> Batch:
     return geometry.directions(angle_grid(ends, step, closed=False))
 
 
-def _learned(path: Path, geometry: Geometry, sources: int | None) -> Estimator:
+def _learned(path: Path, code: Files | None, geometry: Geometry, sources: int | None) -> Estimator:
     if not path.is_file():
         names = ", ".join(["auto", *CLASSICAL])
         raise InputError(f"method must be one of {names} or a model's file, not '{path}'")
@@ -195,9 +203,10 @@ def _learned(path: Path, geometry: Geometry, sources: int | None) -> Estimator:
         if error.name != "torch":
             raise
         raise InputError("a trained model needs PyTorch: pip install 'sigdoa[learning]'") from None
-    model = model_for(path, geometry, sources)
+    files = [code] if isinstance(code, str | os.PathLike) else code or []
+    model = model_for(path, [Path(file) for file in files], geometry, sources)
     return lambda problem: geometry.directions(
-        model_angles(model, problem.covariance, problem.values)
+        model_angles(model, problem.covariance, problem.values, sources)
     )
 
 

@@ -1,8 +1,17 @@
 """The base of every group of settings that is read from a file."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 
 class Settings(BaseModel):
@@ -17,16 +26,41 @@ def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
     return ends
 
 
+MAX_SOURCES = 4
+
 Decibels = Annotated[float, Field(ge=-100, le=100)]
-Degrees = Annotated[float, Field(ge=-90, le=90)]
+Degrees = Annotated[float, Field(ge=-180, le=180)]
 DecibelRange = Annotated[tuple[Decibels, Decibels], Field(strict=False), AfterValidator(_ascending)]
 DegreeRange = Annotated[tuple[Degrees, Degrees], Field(strict=False), AfterValidator(_ascending)]
+Count = Annotated[int, Field(ge=1, le=MAX_SOURCES)]
+
+
+def counts_of(sources: int | Sequence[int]) -> tuple[int, ...]:
+    """The numbers of sources that a setting allows, ascending."""
+    return (sources,) if isinstance(sources, int) else tuple(sorted(set(sources)))
 
 
 class Array(Settings):
-    """The pipeline's uniform line, the sector that it watches and the length of one observation."""
+    """The pipeline's sensors, the sector that they watch and the length of one observation."""
 
-    sensors: int = Field(ge=3, le=256)
-    spacing: PositiveFloat  # wavelengths
+    sensors: int | None = Field(default=None, ge=3, le=256)  # of a uniform line
+    spacing: PositiveFloat | None = None  # wavelengths
+    positions: list[float | list[float]] | None = Field(default=None, min_length=3, max_length=256)
     fov: DegreeRange
     snapshots: PositiveInt
+
+    @model_validator(mode="after")
+    def _one_layout(self) -> Self:
+        if {self.sensors is None, self.spacing is None} != {self.positions is not None}:
+            raise ValueError("give sensors and spacing, or make both null and give positions")
+        return self
+
+    @property
+    def size(self) -> int:
+        """The number of sensors."""
+        return self.sensors or len(self.positions or ())
+
+    def describe(self) -> str:
+        if self.positions is None:
+            return f"{self.sensors} sensors {self.spacing:g} wavelengths apart"
+        return f"{self.size} sensors at {self.positions} wavelengths"

@@ -8,8 +8,9 @@ import numpy as np
 from sigdoa.api import geometry_for
 from sigdoa.batches import Batch
 from sigdoa.errors import InputError
+from sigdoa.model.conditions import Conditions
 from sigdoa.model.layout import directions_of, require_sensors
-from sigdoa.model.simulation import draw_gains, exact_covariance, source_covariance
+from sigdoa.model.simulation import draw_gains
 from sigdoa.recordings.options import Options
 from sigdoa.recordings.placement import SOUND, given_positions, metres, place
 from sigdoa.recordings.simulated import write_simulation, write_sound
@@ -25,9 +26,7 @@ class Scene:
     angles: list[float]  # degrees
     elevations: list[float] | None
     snr_db: list[float]
-    correlation: float
-    gain_error_db: float
-    phase_error_deg: float
+    conditions: Conditions
     array_seed: int
 
 
@@ -46,15 +45,15 @@ def simulate(
     for name, values in ("snr", scene.snr_db), ("elevation", scene.elevations or [0]):
         if len(values) not in (1, len(scene.angles)):
             raise InputError(f"give one --{name}, or one for each --angle")
-    if not np.isfinite(
-        [*scene.snr_db, scene.correlation, scene.gain_error_db, scene.phase_error_deg]
-    ).all():
-        raise InputError("every option must be a finite number")
+    if not np.isfinite(scene.snr_db).all():
+        raise InputError("--snr must be a finite number")
+    conditions = scene.conditions
     if output.suffix == ".wav":
-        if options.spacing or options.frequency or scene.correlation or scene.phase_error_deg:
+        narrowband = conditions.model_dump(exclude_defaults=True, exclude={"gain_error_db"})
+        if options.spacing or options.frequency or narrowband:
             raise InputError(
-                "a .wav holds talkers: give --pitch, --circle or --array, "
-                "and no --frequency, --correlation or --phase-error"
+                "a .wav holds talkers: give --pitch, --circle or --array, and no --frequency, "
+                "--correlation, --phase-error, --coupling or --noise-correlation"
             )
         return _simulate_sound(
             output, scene, options, metres(options, sensors, given, None), snapshots, seed
@@ -62,13 +61,11 @@ def simulate(
     snapshots = snapshots or _SNAPSHOTS
     placement = place(options, sensors, given, frequency=options.frequency)
     geometry = geometry_for(sensors, **placement.of(np.arange(sensors)))
-    steering = geometry.steering(directions_of(geometry, scene.angles, scene.elevations))
+    directions = directions_of(geometry, scene.angles, scene.elevations)
     errors = np.random.default_rng([scene.array_seed, *b"array"])
-    gains = draw_gains((sensors,), scene.gain_error_db, scene.phase_error_deg, errors)
-    sources = source_covariance(np.resize(scene.snr_db, len(scene.angles)), scene.correlation)
-    write_simulation(
-        output, exact_covariance(steering, sources, gains), snapshots, np.random.default_rng(seed)
-    )
+    response = conditions.response(geometry, directions, errors)
+    exact = conditions.exact(geometry, response, np.resize(scene.snr_db, len(scene.angles)))
+    write_simulation(output, exact, snapshots, np.random.default_rng(seed))
     return f"{sensors} sensors by {snapshots} snapshots"
 
 
@@ -84,6 +81,6 @@ def _simulate_sound(
     levels = 10 ** (np.resize(scene.snr_db, len(scene.angles)) / 20)
     sound = heard(np.array([level * syllables(samples, _RATE, rng) for level in levels]), advances)
     errors = np.random.default_rng([scene.array_seed, *b"array"])
-    sound *= np.abs(draw_gains((sensors, 1), scene.gain_error_db, 0, errors))
+    sound *= np.abs(draw_gains((sensors, 1), scene.conditions.gain_error_db, 0, errors))
     write_sound(output, sound + rng.normal(size=sound.shape), _RATE)
     return f"{sensors} microphones for {samples / _RATE:g} s"

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save
 from sigdoa.errors import InputError
 from sigdoa.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save_weights(
@@ -26,16 +26,14 @@ def save_weights(
         scratch.write_bytes(save(arrays, metadata={"sigdoa": json.dumps(header)}))
 
 
-def load_weights(path: Path, architecture: str) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+def load_weights(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     """The arrays, and the description that was saved with them."""
     try:
         with safe_open(path, "np") as file:
             header = json.loads(file.metadata()["sigdoa"])
-        version, found = header["format_version"], header["architecture"]
+        version = header["format_version"]
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a model written by sigdoa") from error
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{path} has model format {version}, which needs a newer sigdoa")
-    if found != architecture:
-        raise InputError(f"{path} holds a {found} network, not the {architecture} that is needed")
     return load_file(path), header

@@ -12,9 +12,9 @@ from stages.experiment import Experiment, scene_columns, write_table
 
 
 def rms_bound(trials: Trials, model: str) -> float:
-    line, correlation = trials.line, trials.scene.correlation
-    directions = line.directions(trials.angles)
-    bounds = cramer_rao(line, directions, trials.snr_db, trials.snapshots, correlation, model)
+    geometry, correlation = trials.geometry, trials.scene.correlation
+    directions = geometry.directions(trials.angles)
+    bounds = cramer_rao(geometry, directions, trials.snr_db, trials.snapshots, correlation, model)
     return float(np.sqrt(np.mean(bounds**2)))
 
 
@@ -26,7 +26,9 @@ def main(scenes: str, path: str) -> None:
         rows.append(
             {
                 **scene_columns(scene),
-                "bound": rms_bound(trials, "general"),
+                "bound": rms_bound(trials, "general")
+                if scene.sources < trials.array.size
+                else None,
                 "bound_equal_power": rms_bound(trials, "equal_power") if alike else None,
             }
         )

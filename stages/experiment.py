@@ -22,10 +22,11 @@ from stages import params
 
 ESTIMATES_FORMAT_VERSION = 1
 
-# From covariances [B, M, M] and their snapshots to angles [B, 2] by readout. The key COUNT,
+# From a chunk of the trials' covariances or snapshots to angles [B, K] by readout. The key COUNT,
 # if present, holds how many sources the method saw.
-Method = Callable[[Batch, int], dict[str, Batch]]
+Method = Callable[[Batch, Trials], dict[str, Batch]]
 COUNT = "count"
+_COUNTING_SCENE = {"separation": 10, "snr_db": 5}
 
 
 class Headline(Settings):
@@ -42,6 +43,48 @@ class Evaluate(Settings):
     headlines: dict[params.Name, Headline]
     studies: dict[params.Name, Study]
 
+    def for_counts(self, counts: tuple[int, ...]) -> "Evaluate":
+        """Scenes that name no number of sources get the training's, or two if it mixes them.
+
+        A mixture also gets a study and headlines of counting.
+        """
+        usual = {"sources": min(counts, key=lambda count: abs(count - 2))}
+        own = self.model_dump(exclude_unset=True)
+        own["spectrum"] = usual | own["spectrum"]
+        for headline in own["headlines"].values():
+            headline["scene"] = usual | headline["scene"]
+        for study in own["studies"].values():
+            if usual["sources"] != 2 and "sources" not in study["vary"] | study.get("panels", {}):
+                study["fixed"] = usual | study.get("fixed", {})
+        if len(counts) > 1:
+            counting = {"vary": {"sources": list(counts)}, "fixed": _COUNTING_SCENE}
+            own["studies"].setdefault("source_count", counting)
+            for count in counts:
+                headline = {"metric": "counted", "scene": {"sources": count, **_COUNTING_SCENE}}
+                own["headlines"].setdefault(f"counted_{count}_sources", headline)
+        return Evaluate.model_validate(own)
+
+    def scenes(self, array: Array, studies: list[str] | None = None) -> list[Scene]:
+        """The spectrum's, the headlines' and those of `studies` or else of all, each once."""
+        named = [("spectrum", self.spectrum)]
+        named += [(f"headlines.{name}", item.scene) for name, item in self.headlines.items()]
+        for name, study in self.studies.items():
+            if studies is None or name in studies:
+                key = f"studies.{name}"
+                named += [(key, params.parse(Scene, p, f"evaluate.{key}")) for p in study.points()]
+        scenes = []
+        for key, scene in named:
+            with params.blaming(f"evaluate.{key}"):
+                scenes.append(scene.on(array))
+        return list(dict.fromkeys(scenes))
+
+
+class Scored(Settings):
+    """What the entries under `baselines` and `custom` share."""
+
+    studies: list[str] | None = None  # the only ones to run, for a slow method
+    reads: list[str] = []  # noqa: RUF012
+
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     with replacing(path) as scratch:
@@ -50,7 +93,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def scene_columns(scene: Scene) -> dict[str, str]:
     """As text, so that they keep every digit and identify the scene when read back."""
-    return {key: "" if value is None else repr(value) for key, value in scene.model_dump().items()}
+    return {key: "" if value is None else str(value) for key, value in scene.model_dump().items()}
 
 
 class Experiment(Settings):
@@ -64,47 +107,41 @@ class Experiment(Settings):
     trial_count: PositiveInt
     seed: NonNegativeInt
     miss_deg: PositiveFloat
-    spectrum: Scene
-    scenes: list[Scene]
+    scenes: list[Scene]  # the first is that of the spectra
 
     @classmethod
     def of(cls, array: Array, settings: Evaluate) -> Self:
-        """Every scene once, however many studies and headlines share it."""
-        named = [("spectrum", settings.spectrum)]
-        named += [(f"headlines.{name}", item.scene) for name, item in settings.headlines.items()]
-        for name, study in settings.studies.items():
-            key = f"studies.{name}"
-            named += [(key, params.parse(Scene, p, f"evaluate.{key}")) for p in study.points()]
-        scenes = []
-        for key, scene in named:
-            with params.blaming(f"evaluate.{key}"):
-                scenes.append(scene.on(array))
         return cls(
             array=array,
             trial_count=settings.trials,
             seed=settings.seed,
             miss_deg=settings.miss_deg,
-            spectrum=scenes[0],
-            scenes=list(dict.fromkeys(scenes)),
+            scenes=settings.scenes(array),
         )
 
     @classmethod
-    def load(cls, path: str) -> Self:
-        return cls.model_validate_json(Path(path).read_bytes())
+    def load(cls, path: str, inputs: str | None = None) -> Self:
+        """With only the scenes that a method's file of `inputs` lists, if it lists any."""
+        whole = cls.model_validate_json(Path(path).read_bytes())
+        numbers = json.loads(Path(inputs).read_bytes()).get("scenes") if inputs else None
+        scenes = [whole.scenes[number] for number in numbers] if numbers else whole.scenes
+        return whole.model_copy(update={"scenes": scenes})
 
     def save(self, path: str) -> None:
         Path(path).write_bytes(self.model_dump_json(indent=1, exclude_defaults=True).encode())
 
-    def trials(self, scene: Scene) -> Trials:
-        return Trials(self.array, scene.on(self.array), self.trial_count, self.seed)
-
     def all_trials(self) -> list[Trials]:
-        return [self.trials(scene) for scene in self.scenes]
+        return [Trials(self.array, scene, self.trial_count, self.seed) for scene in self.scenes]
 
-    def spectrum_covariance(self) -> Batch:
-        return next(self.trials(self.spectrum).covariances())[:1]
-
-    def run(self, name: str, method: Method, chosen: str, folder: Path, estimates: Path) -> None:
+    def run(
+        self,
+        name: str,
+        method: Method,
+        chosen: str,
+        folder: Path,
+        estimates: Path,
+        data: Callable[[Trials], Any] = Trials.covariances,
+    ) -> None:
         """Write folder/scores.csv, and every trial's truth and estimates."""
         console = Console(stderr=True)
         scenes = track(self.all_trials(), name, console=console, disable=not console.is_terminal)
@@ -112,7 +149,7 @@ class Experiment(Settings):
         with replacing(estimates) as scratch, h5py.File(scratch, "w") as file:
             file.attrs["format_version"] = ESTIMATES_FORMAT_VERSION
             for number, trials in enumerate(scenes):
-                chunks = [method(chunk, trials.snapshots) for chunk in trials.covariances()]
+                chunks = [method(chunk, trials) for chunk in data(trials)]
                 found = {key: np.concatenate([c[key] for c in chunks]) for key in chunks[0]}
                 group = file.create_group(f"scene_{number:03}")
                 group.attrs["scene"] = trials.scene.model_dump_json()
@@ -122,14 +159,14 @@ class Experiment(Settings):
         write_table(pd.DataFrame(rows), folder / "scores.csv")
 
     def _score(self, trials: Trials, found: dict[str, Batch], chosen: str) -> list[dict[str, Any]]:
-        counted = wilson("counted", found.pop(COUNT) == 2) if COUNT in found else {}
-        truth, middle = trials.angles, sum(self.array.fov) / 2
+        sources, middle = trials.scene.sources, sum(self.array.fov) / 2
+        counted = wilson("counted", found.pop(COUNT) == sources) if COUNT in found else {}
         return [
             {
                 "readout": readout,
                 "chosen": readout == chosen,
                 **scene_columns(trials.scene),
-                **score(angles, truth, self.miss_deg, middle),
+                **score(angles, trials.angles, self.miss_deg, middle),
                 **counted,
             }
             for readout, angles in found.items()
@@ -139,8 +176,3 @@ class Experiment(Settings):
 def describe(folder: Path, **facts: Any) -> None:
     """What the report needs to know about a method beside its scores."""
     (folder / "method.json").write_text(json.dumps(facts, indent=2) + "\n", newline="\n")
-
-
-def write_spectrum(folder: Path, angles: Batch, heights: Batch) -> None:
-    table = pd.DataFrame({"angle": angles, "height": heights})
-    write_table(table, folder / "spectrum.csv")

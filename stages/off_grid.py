@@ -16,9 +16,9 @@ def read_off_grid(name: str) -> OffGrid | None:
 def main(name: str, dataset: str) -> None:
     array, design = params.section(Array, "array"), params.section(Design, "generate")
     if off_grid := read_off_grid(name):
-        off_grid.write(Path(dataset), array, design)
+        design.write_off_grid(Path(dataset), array, off_grid)
     else:
-        write_dataset(Path(dataset), array, design, {})
+        write_dataset(Path(dataset), array, design.model_dump(), {})
 
 
 if __name__ == "__main__":

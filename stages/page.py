@@ -22,8 +22,12 @@ def _literal(text: str) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
 
 
+def _cell(value: object) -> str:
+    return "" if pd.isna(value) else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
 def _table(frame: pd.DataFrame) -> str:
-    cells = frame.map(lambda value: f"{value:.3g}" if isinstance(value, float) else str(value))
+    cells = frame.map(_cell)
     rows = [list(frame.columns), ["---"] * frame.shape[1], *cells.to_numpy().tolist()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
@@ -42,19 +46,22 @@ def render_page(
     labels = results.named("label")
     recipes = pd.DataFrame([{"model": name, **facts[name]} for name in labels])
     reproduced = (claims["verdict"] == "reproduced").sum()
+    unsuited = ", ".join(f"`{name}`" for name in facts if name not in results.families)
     blocks = [
         "# Results",
         *([f"**{_literal(note)}**"] if note else []),
         "\n".join(f"- {line}" for line in standings(results, tables)),
         "Each count is of study points, compared by RMSE; overlapping 95 % intervals are a tie. "
-        f"Every method sees the same {trials} trials per point, from {array.sensors} sensors "
-        f"{array.spacing:g} wavelengths apart, with {array.snapshots} snapshots unless a study "
+        f"Every method sees the same {trials} trials per point, from {array.describe()}, "
+        f"with {array.snapshots} snapshots unless a study "
         "varies them. `dvc repro` generates this page, and "
         "[docs/evaluation.md](../docs/evaluation.md) defines its terms.",
         "## The paper's claims",
-        f"{reproduced} of {len(claims)} are reproduced. A verdict holds for this training only:",
-        _table(recipes[["model", "recipe", "samples", "precision"]]),
-        "Angles and RMSEs are in degrees, at 5 dB unless the claim says otherwise.",
+        f"{reproduced} of {len(claims)} are reproduced. The models were trained like this:",
+        _table(recipes[["model", "network", "recipe", "samples", "precision"]]),
+        "Angles and RMSEs are in degrees, at 5 dB unless the claim says otherwise. The last column "
+        "names the [repeats of the paper's setting](../docs/experiments.md), with other seeds or "
+        "epochs, that reach another verdict.",
         _table(claims),
         "## The paper's figures",
         *(
@@ -62,8 +69,10 @@ def render_page(
             for name in figures
         ),
         "## Every method",
-        "`off_grid` columns place the pair at random; the others are at the paper's angle.",
+        "`off_grid` columns place the pair at random; the others are at the paper's angle. "
+        "`split_beam` is a control that sees one blob: a score that it passes shows little.",
         _table(headlines[headlines["chosen"]].drop(columns="chosen")),
+        *([f"These need a uniform line, and were left out: {unsuited}."] if unsuited else []),
         "## Every label under every readout",
         _table(headlines[headlines["method"].isin(labels)].drop(columns="chosen")),
     ]
@@ -75,5 +84,6 @@ def render_page(
         ]
     blocks.append("## Studies")
     for name in tables:
-        blocks += [f"### {name}", f"[CSV](studies/{name}.csv)", f"![{name}](figures/{name}.png)"]
+        links = f"[CSV](studies/{name}.csv), [PDF](print/{name}.pdf)"
+        blocks += [f"### {name}", links, f"![{name}](figures/{name}.png)"]
     return "\n\n".join(blocks) + "\n"

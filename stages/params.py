@@ -18,9 +18,9 @@ T = TypeVar("T")
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
 
-def load() -> Any:
+def load(project: Path = Path()) -> Any:
     try:
-        return YAML(typ="safe").load(Path("params.yaml"))
+        return YAML(typ="safe").load(project / "params.yaml")
     except YAMLError as error:
         raise InputError(" ".join(str(error).split())) from error
 
@@ -30,12 +30,21 @@ def parse(schema: type[T], value: Any, key: str) -> T:
     try:
         return TypeAdapter(schema).validate_python(value)
     except ValidationError as error:
-        # A misspelt key is both unknown and missing; the unknown one shows the typo.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        place = ".".join(str(part) for part in (key, *fault["loc"]) if part not in ("", "[key]"))
-        reasons = {"extra_forbidden": "unknown key", "missing": "missing"}
-        reason = reasons.get(fault["type"], f"{fault['msg']}, not {fault['input']!r}")
-        raise InputError(f"{place or 'params.yaml'}: {reason}") from error
+        raise complaint(error, key) from error
+
+
+def complaint(error: ValidationError, key: str) -> InputError:
+    # A misspelt key is both unknown and missing; the unknown one shows the typo.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    place = ".".join(str(part) for part in (key, *fault["loc"]) if part not in ("", "[key]"))
+    reasons = {
+        "extra_forbidden": "unknown key",
+        "unexpected_keyword_argument": "unknown key",
+        "missing": "missing",
+        "value_error": fault["msg"].removeprefix("Value error, "),
+    }
+    reason = reasons.get(fault["type"], f"{fault['msg']}, not {fault['input']!r}")
+    return InputError(f"{place or 'params.yaml'}: {reason}")
 
 
 def section(schema: type[T], key: str) -> T:

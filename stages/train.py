@@ -1,21 +1,20 @@
-"""Train the HMC-ViT of one entry under `labels`."""
+"""Train the network of one entry under `labels`."""
 
 import dataclasses
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from sigdoa.errors import InputError
 from sigdoa.learning.dataset import Dataset
 from sigdoa.learning.hardware import prepare_for_long_run
-from sigdoa.learning.labels import LABELS, Label
 from sigdoa.learning.training.recipes import RECIPES, Precision, Recipe
 from sigdoa.learning.training.variants import train_variant
 from sigdoa.settings import Settings
 from stages import params
 from stages.checkpoints import checkpoint_path
 from stages.curves import write_curve
+from stages.variants import read_variant
 
 
 class Train(Settings):
@@ -33,24 +32,16 @@ class Train(Settings):
         return dataclasses.replace(RECIPES[self.recipe], **overrides)
 
 
-def read_label(name: str) -> Label:
-    key = f"labels.{name}"
-    entry = params.parse(dict[str, Any], params.load()["labels"][name], key)
-    if str(entry.get("kind")) not in LABELS:
-        raise InputError(f"{key}.kind: must be one of {', '.join(LABELS)}")
-    entry.pop("off_grid", None)
-    return params.parse(LABELS[entry["kind"]], entry, key)
-
-
 def main(
-    name: str, on_grid_path: str, off_grid_path: str, model_path: str, curve_path: str
+    name: str, inputs: str, on_grid_path: str, off_grid_path: str, model_path: str, curve_path: str
 ) -> None:
-    settings, label = params.section(Train, "train"), read_label(name)
-    off_grid = params.load()["labels"][name].get("off_grid") is not None
-    dataset = Dataset(Path(off_grid_path if off_grid else on_grid_path))
-    checkpoint = checkpoint_path(name, (settings, label), dataset.path)
+    settings, variant = params.section(Train, "train"), read_variant(name)
+    dataset = Dataset(Path(off_grid_path if variant.off_grid else on_grid_path))
+    entry = params.load()["labels"][name]
+    checkpoint = checkpoint_path(name, (settings, entry), dataset.path, Path(inputs))
+    recipe, seed = settings.resolved(), settings.seed
     model, curve = train_variant(
-        name, label, off_grid, dataset, settings.resolved(), settings.seed, checkpoint
+        name, variant.label, variant.architecture, dataset, recipe, seed, checkpoint
     )
     model.save(Path(model_path))
     write_curve(curve, Path(curve_path))

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work when called, so --help is instant."""
 
+import math
 import signal
 import sys
 import threading
@@ -86,9 +87,13 @@ def estimate(
     method: Annotated[
         str,
         Option(
-            help="auto, bartlett, mvdr, music, root_music, esprit, ml, srp_phat or a model's file."
+            help="auto, bartlett, mvdr, music, root_music, esprit, ml, sbl, spice, srp_phat "
+            "or a model's file."
         ),
     ] = "auto",
+    code: Annotated[
+        list[Path] | None, Option(help="A Python file to run, for a model's own network or label.")
+    ] = None,
     equal_power: Annotated[
         bool, Option("--equal-power", help="The sources are known to be equally strong.")
     ] = False,
@@ -199,6 +204,10 @@ def simulate(
     correlation: Annotated[float, Option(min=0, max=1, help="Between the sources.")] = 0.0,
     gain_error: Annotated[float, Option(min=0, max=20, help="Of the sensors, in dB rms.")] = 0.0,
     phase_error: Annotated[float, Option(min=0, max=180, help="In degrees rms.")] = 0.0,
+    coupling: Annotated[float, Option(min=0, max=0.99, help="Between nearest sensors.")] = 0.0,
+    noise_correlation: Annotated[
+        float, Option(min=0, max=0.99, help="Between nearest sensors.")
+    ] = 0.0,
     array_seed: Annotated[int, Option(min=0, help="Fixes the sensors' errors.")] = 0,
     seed: Annotated[int, Option(min=0, help="Fixes the signals and the noise.")] = 0,
 ) -> None:
@@ -207,9 +216,20 @@ def simulate(
         spacing = 0.5
     options = _options({**locals(), "elevation": None})
     from sigdoa import simulating
+    from sigdoa.model.conditions import Conditions
 
-    errors = (gain_error, phase_error, array_seed)
-    scene = simulating.Scene(angle or [10.0, 12.0], elevation, snr or [10.0], correlation, *errors)
+    if math.isnan(correlation + gain_error + phase_error + coupling + noise_correlation):
+        raise InputError("every option must be a finite number")
+    conditions = Conditions(
+        correlation=correlation,
+        gain_error_db=gain_error,
+        phase_error_deg=phase_error,
+        coupling=coupling,
+        noise_correlation=noise_correlation,
+    )
+    scene = simulating.Scene(
+        angle or [10.0, 12.0], elevation, snr or [10.0], conditions, array_seed
+    )
     print(
         f"Wrote {output}: {simulating.simulate(output, scene, options, sensors, snapshots, seed)}."
     )

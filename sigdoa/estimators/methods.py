@@ -10,6 +10,7 @@ from sigdoa.errors import InputError
 from sigdoa.estimators.counting import information_criterion
 from sigdoa.estimators.ml import maximum_likelihood
 from sigdoa.estimators.problem import Problem
+from sigdoa.estimators.sparse import sbl, spice
 from sigdoa.estimators.spectral import SPECTRA
 from sigdoa.estimators.subspace import averaged, esprit, on_uniform_line, root_music
 from sigdoa.model.coarray import coarray
@@ -20,6 +21,8 @@ CLASSICAL: dict[str, Callable[[Problem, int], Batch]] = {
     "root_music": root_music,
     "esprit": esprit,
     "ml": maximum_likelihood,
+    "sbl": sbl,
+    "spice": spice,
 }
 NEED_UNIFORM_LINE = ("root_music", "esprit")
 COUNT_RULES = ("mdl", "aic")

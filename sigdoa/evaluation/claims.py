@@ -6,6 +6,7 @@ Each threshold reads a phrase of the paper as a number, and holds for any run.
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,8 @@ TENS_OF_DEGREES = 10.0
 MUCH = 2.0  # a factor; "close" is within it
 CERTAIN = 0.99  # "probability 1"
 BEGINS = 0.1  # a method "begins to resolve" from this probability, and "fails" below it
-SIDE_LOBE_DISTANCE = 3.0  # degrees from the nearer source
+SIDE_LOBE = 0.1  # of the highest peak: a spectrum with none higher is "side-lobe-free"
+MOST = 0.5  # of the trials; the paper shows one spectrum as typical
 
 _COMPARISONS = {"≤": operator.le, "<": operator.lt, "≥": operator.ge, ">": operator.gt}
 
@@ -34,6 +36,7 @@ class Claim:
     methods: tuple[str, ...]
     comparison: str
     threshold: float
+    learned: bool = True  # whether a trained model enters it
 
     def judge(self) -> dict[str, str]:
         """Reproduced only if the test holds for every method that the claim names."""
@@ -51,7 +54,6 @@ class Claim:
 @dataclass(frozen=True)
 class _Measures:
     results: Results
-    spectrum_scene: Scene
 
     def score(self, method: str, column: str, separation: float, snr_db: float = 5) -> float:
         scene = Scene(first_angle=PAPER_ANGLE, separation=separation, snr_db=snr_db)
@@ -60,32 +62,32 @@ class _Measures:
     def of(self, column: str, separation: float, snr_db: float = 5) -> Callable[[str], float]:
         return lambda method: self.score(method, column, separation, snr_db)
 
-    def width(self, method: str) -> float:
-        """Degrees of the spectrum above half its highest point."""
-        angle, height = self._spectrum(method)
-        return float((height >= 0.5).sum() * (angle.iloc[1] - angle.iloc[0]))
+    def share(self, test: Callable[[Any, Any], Any]) -> Callable[[str], float]:
+        """Of the trials in which `test` holds of a method's spectrum and the sigmoid's."""
 
-    def side_lobe(self, method: str) -> float:
-        angle, height = self._spectrum(method)
-        first = self.spectrum_scene.on(self.results.array).first_angle or 0.0
-        last = first + self.spectrum_scene.separation
-        near = angle.between(first - SIDE_LOBE_DISTANCE, last + SIDE_LOBE_DISTANCE)
-        return float(height[~near].max())
+        def measure(method: str) -> float:
+            if self.results.spectrum_scene.sources != 2:
+                raise KeyError(method)
+            shapes = self.results.shapes
+            return float(test(shapes[method], shapes["sigmoid"]).mean())
 
-    def _spectrum(self, method: str) -> tuple[pd.Series, pd.Series]:
-        spectrum = self.results.spectra[method]
-        return spectrum["angle"], spectrum["height"] / spectrum["height"].max()
+        return measure
 
 
 def _over_sigmoid(measure: Callable[[str], float]) -> Callable[[str], float]:
     return lambda method: measure(method) / max(measure("sigmoid"), 1e-12)
 
 
-def judge_claims(results: Results, spectrum_scene: Scene) -> pd.DataFrame:
-    m = _Measures(results, spectrum_scene)
+def _claims(results: Results) -> list[Claim]:
+    m = _Measures(results)
     sigmoid, gaussian, music, rivals = ("sigmoid",), ("gaussian",), ("music",), PAPER_METHODS[1:]
     peaked = ("hard", "bce", "music")
     close, wide = m.of("rmse", 2), m.of("rmse", 20)
+
+    broader = f"P(half-height width {MUCH:g} times the sigmoid's)"
+
+    def much_broader(own: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
+        return own.width >= MUCH * other.width
 
     def wide_factor(method: str) -> float:
         ratio = _over_sigmoid(wide)(method)
@@ -100,23 +102,32 @@ def judge_claims(results: Results, spectrum_scene: Scene) -> pd.DataFrame:
         )
 
     # fmt: off
-    claims = [
-        Claim("5.2", "The sigmoid's peaks lie exactly at sources 2° apart",
-              "RMSE", close, sigmoid, "≤", EXACTLY),
-        Claim("5.2", "The Gaussian's sub-peaks are biased away from the sources",
-              "RMSE", close, gaussian, ">", EXACTLY),
-        Claim("5.2", "The hard, BCE and MUSIC spectra also have two peaks",
-              "P(resolved)", m.of("resolved", 2), peaked, "≥", BEGINS),
-        Claim("5.2", "The other spectra are much broader than the sigmoid's",
-              "half-height width / sigmoid's", _over_sigmoid(m.width), rivals, "≥", MUCH),
-        Claim("5.2", "The hard, BCE and MUSIC spectra have higher side lobes",
-              "side lobe / sigmoid's", _over_sigmoid(m.side_lobe), peaked, ">", 1),
+    return [
+        Claim("5.2", "The sigmoid's two peaks lie exactly at the sources",
+              f"P(both within {EXACTLY:g}°)", m.share(lambda own, _: own.error <= EXACTLY),
+              sigmoid, ">", MOST),
+        Claim("5.2", "The sigmoid's derivative is free of side lobes",
+              f"P(third peak below {SIDE_LOBE:g})",
+              m.share(lambda own, _: own.side_lobe < SIDE_LOBE), sigmoid, ">", MOST),
+        Claim("5.2", "The Gaussian's spectrum is a broad bump",
+              broader, m.share(much_broader), gaussian, ">", MOST),
+        Claim("5.2", "The Gaussian's bump has two sub-peaks, biased away from the sources",
+              f"P(two peaks, not both within {EXACTLY:g}°)",
+              m.share(lambda own, _: (own.peaks == 2) & (own.error > EXACTLY)),
+              gaussian, ">", MOST),
+        Claim("5.2", "The hard, BCE and MUSIC spectra also contain two peaks",
+              "P(at least two peaks)", m.share(lambda own, _: own.peaks >= 2), peaked, ">", MOST),
+        Claim("5.2", "The hard, BCE and MUSIC spectra are much broader than the sigmoid's",
+              broader, m.share(much_broader), peaked, ">", MOST),
+        Claim("5.2", "The hard, BCE and MUSIC spectra have higher side lobes than the sigmoid's",
+              "P(third peak above the sigmoid's)",
+              m.share(lambda own, other: own.side_lobe > other.side_lobe), peaked, ">", MOST),
         Claim("5.3", "At 20° and high SNR every method is adequate",
               "RMSE", wide, PAPER_METHODS, "≤", ADEQUATE),
         Claim("5.3", "At 20° MUSIC is close to the sigmoid",
               "factor between RMSEs", wide_factor, music, "≤", MUCH),
         Claim("5.3", "At 2° MUSIC fails by tens of degrees",
-              "least RMSE, -20 to 5 dB", best_at_any_snr, music, "≥", TENS_OF_DEGREES),
+              "least RMSE, -20 to 5 dB", best_at_any_snr, music, "≥", TENS_OF_DEGREES, False),
         Claim("5.3", "At 2° and high SNR the sigmoid's RMSE is about 0.2°",
               "RMSE", close, sigmoid, "≤", ABOUT_0_2),
         Claim("5.3", "At 2° the sigmoid has the lowest RMSE",
@@ -130,7 +141,7 @@ def judge_claims(results: Results, spectrum_scene: Scene) -> pd.DataFrame:
         Claim("5.4", "At 5 dB every other method fails to resolve 1°",
               "P(resolved)", m.of("resolved", 1), rivals, "<", BEGINS),
         Claim("5.4", "At 5 dB MUSIC needs at least 2° to 3°",
-              "P(resolved) at 1°", m.of("resolved", 1), music, "<", BEGINS),
+              "P(resolved) at 1°", m.of("resolved", 1), music, "<", BEGINS, False),
         Claim("5.4", "At 0 dB no method resolves 1°",
               "P(resolved)", m.of("resolved", 1, 0), PAPER_METHODS, "<", BEGINS),
         Claim("5.4", "At 0 dB the sigmoid, Gaussian and hard labels begin to resolve at 2°",
@@ -139,4 +150,22 @@ def judge_claims(results: Results, spectrum_scene: Scene) -> pd.DataFrame:
               "P(resolved)", m.of("resolved", 2, 0), PAPER_METHODS[3:], "<", BEGINS),
     ]
     # fmt: on
-    return pd.DataFrame([claim.judge() for claim in claims])
+
+
+def judge_claims(results: Results, repeats: pd.DataFrame | None = None) -> pd.DataFrame:
+    """`repeats` holds each `claim`'s `verdict` after other trainings, which `run` names."""
+
+    def dependence(claim: Claim, verdict: str) -> str:
+        if not claim.learned:
+            return "no"
+        if repeats is None or (others := repeats[repeats["claim"] == claim.words]).empty:
+            return "perhaps"
+        differing = others.loc[others["verdict"] != verdict, "run"]
+        if verdict == "not measured" or differing.empty:
+            return "yes" if others["verdict"].nunique() > 1 else f"not in {len(others)} repeats"
+        return f"yes: {', '.join(differing)}"
+
+    rows = [(claim, claim.judge()) for claim in _claims(results)]
+    return pd.DataFrame(
+        [{**row, "depends_on_run": dependence(claim, row["verdict"])} for claim, row in rows]
+    )

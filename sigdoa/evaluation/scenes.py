@@ -1,34 +1,33 @@
-"""Two-source scenes, and the studies that sweep them."""
+"""Scenes of evenly spaced sources, and the studies that sweep them."""
 
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from sigdoa.errors import InputError
-from sigdoa.settings import Array, Decibels, Degrees, Settings
+from sigdoa.model.conditions import Conditions
+from sigdoa.settings import Array, Count, Decibels, Degrees, Settings
 
-Metric = Literal["rmse", "resolved", "bias"]
-Values = Annotated[list[int | float], Field(min_length=1)]
+Metric = Literal["rmse", "separation_rmse", "resolved", "bias", "counted"]
+Value = int | float | str
+Values = Annotated[list[Value], Field(min_length=1)]
+Names = Annotated[list[str], Field(min_length=1)]
 
-SOURCES = 2  # in every scene
 MARGIN = 1.0  # degrees that sources keep from the ends of the field of view
 
 
-class Scene(Settings):
-    separation: PositiveFloat  # degrees
-    snr_db: Decibels  # of the second source
-    first_angle: Degrees | None = None  # None: the pair is placed at random
-    power_difference_db: Decibels = 0.0  # by which the first source is stronger
-    snr_spread_db: NonNegativeFloat = 0.0  # each SNR is drawn uniformly within this
-    correlation: float = Field(default=0.0, ge=-1, le=1)  # real, at the first sensor
-    gain_error_db: NonNegativeFloat = 0.0  # rms, drawn afresh for each trial
-    phase_error_deg: NonNegativeFloat = 0.0
-    snapshots: PositiveInt | None = None  # None: the array's
+class Scene(Conditions):
+    separation: PositiveFloat  # degrees from each source to the next
+    snr_db: Decibels  # of all but the first source
+    first_angle: Degrees | None = None  # None: the sources are placed at random
+    sources: Count = 2
 
     def on(self, array: Array) -> "Scene":
-        """Fill in the snapshots, and move a pair that is out of view into it by whole degrees."""
-        low, high = array.fov[0] + MARGIN, array.fov[1] - MARGIN - self.separation
+        """Fill in the snapshots, and move sources that are out of view into it by whole degrees."""
+        self.require_sources(self.sources)
+        span = self.separation * (self.sources - 1)
+        low, high = array.fov[0] + MARGIN, array.fov[1] - MARGIN - span
         if high - low < 1:
             raise InputError(f"a separation of {self.separation:g} does not fit in array.fov")
         first = self.first_angle
@@ -44,8 +43,9 @@ class Study(Settings):
 
     vary: dict[str, Values] = Field(min_length=1)  # lists advance together; the first is the axis
     panels: dict[str, Values] = Field(default={}, max_length=1)
-    fixed: dict[str, int | float] = Field(default={})
+    fixed: dict[str, Value] = Field(default={})
     plot: list[Metric] = Field(default=["rmse"], min_length=1)
+    methods: Names | Annotated[list[Names], Field(min_length=1)] | None = None  # to plot together
 
     @model_validator(mode="after")
     def _lists_match(self) -> Self:
@@ -60,7 +60,13 @@ class Study(Settings):
     def axis(self) -> str:
         return next(iter(self.vary))
 
-    def points(self) -> list[dict[str, int | float]]:
+    @property
+    def groups(self) -> list[list[str]]:
+        """The methods that share a panel, if the study chooses them."""
+        nested = [group for group in self.methods or [] if isinstance(group, list)]
+        return nested or ([list(map(str, self.methods))] if self.methods else [])
+
+    def points(self) -> list[dict[str, Value]]:
         """The fields of each scene."""
         panels = [{key: value} for key, values in self.panels.items() for value in values] or [{}]
         rows = zip(*self.vary.values(), strict=True)

@@ -1,4 +1,4 @@
-"""Scoring estimated pairs against the truth, [trials, 2] each. A miss stays in the score."""
+"""Scoring estimates against the truth, [trials, K] each. A miss stays in the score."""
 
 from functools import cache
 
@@ -11,11 +11,12 @@ _Z95 = 1.959964
 _RESAMPLES = 400
 
 
-def completed(estimates: Angles, fallback: float) -> Angles:
-    """Sort, and let a lone estimate stand for both sources, or `fallback` if there is none."""
+def completed(estimates: Angles, truth: Angles, fallback: float) -> Angles:
+    """Sorted. If some are missing, each source gets the nearest, or `fallback` if there is none."""
     ordered = np.sort(estimates, axis=-1)  # NaN goes last
-    first = np.nan_to_num(ordered[:, :1], nan=fallback)
-    return np.where(np.isnan(ordered), first, ordered)
+    ordered[:, 0] = np.nan_to_num(ordered[:, 0], nan=fallback)
+    nearest = np.nanargmin(np.abs(truth[..., np.newaxis] - ordered[:, np.newaxis]), axis=-1)
+    return np.where(np.isnan(ordered[:, -1:]), np.take_along_axis(ordered, nearest, -1), ordered)
 
 
 def rmse(estimates: Angles, truth: Angles) -> float:
@@ -26,11 +27,13 @@ def rmse(estimates: Angles, truth: Angles) -> float:
 def resolved(estimates: Angles, truth: Angles) -> NDArray[np.bool_]:
     """Section 5.4: on opposite sides of the midpoint, with errors summing to under the gap.
 
-    Grid estimates often tie with the gap exactly, so rounding must not decide such a trial.
+    It must hold for every two neighbours. Grid estimates often tie with the gap exactly, so
+    rounding must not decide such a trial.
     """
-    midpoint, gap = truth.mean(-1), truth[:, 1] - truth[:, 0]
-    apart = (estimates[:, 0] < midpoint - 1e-9) & (estimates[:, 1] > midpoint + 1e-9)
-    return apart & (np.abs(estimates - truth).sum(-1) < gap - 1e-9)
+    gap, error = np.diff(truth), np.abs(estimates - truth)
+    midpoint = truth[:, :-1] + gap / 2
+    apart = (estimates[:, :-1] < midpoint - 1e-9) & (estimates[:, 1:] > midpoint + 1e-9)
+    return np.asarray((apart & (error[:, :-1] + error[:, 1:] < gap - 1e-9)).all(-1))
 
 
 def wilson(name: str, successes: NDArray[np.bool_]) -> dict[str, float]:
@@ -53,17 +56,22 @@ def _bootstrap(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.quantile(np.einsum("rt,t->r", _resampling(len(values)), values), [0.025, 0.975])
 
 
+def _rms(name: str, estimates: Angles, truth: Angles) -> dict[str, float]:
+    low, high = np.sqrt(_bootstrap(((estimates - truth) ** 2).mean(-1)))
+    return {name: rmse(estimates, truth), f"{name}_low": low, f"{name}_high": high}
+
+
 def score(estimates: Angles, truth: Angles, miss_deg: float, fallback: float) -> dict[str, float]:
-    filled = completed(estimates, fallback)
+    """One source has no separation, and so neither score of it."""
+    filled = completed(estimates, truth, fallback)
     errors = filled - truth
     missed = np.isnan(estimates).any(-1) | (np.abs(errors) > miss_deg).any(-1)
-    low, high = np.sqrt(_bootstrap((errors**2).mean(-1)))
     bias_low, bias_high = _bootstrap(errors.mean(-1))
-    return {
-        "rmse": rmse(filled, truth),
-        "rmse_low": low,
-        "rmse_high": high,
-        **wilson("resolved", resolved(filled, truth)),
+    scores = _rms("rmse", filled, truth)
+    if truth.shape[1] > 1:
+        scores |= _rms("separation_rmse", np.diff(filled), np.diff(truth))
+        scores |= wilson("resolved", resolved(filled, truth))
+    return scores | {
         "bias": float(errors.mean()),
         "bias_low": bias_low,
         "bias_high": bias_high,

@@ -13,7 +13,9 @@ def outcomes(table: pd.DataFrame, method: str, rivals: list[str]) -> pd.Series:
     verdicts = []
     for _, point in table.groupby(_SCENE, dropna=False):
         scores = point.drop_duplicates("method").set_index("method")
-        mine, best = scores.loc[method], scores.loc[scores.loc[rivals, "rmse"].idxmin()]
+        if not scores.index.isin(rivals).any():
+            continue
+        mine, best = scores.loc[method], scores.loc[scores["rmse"].reindex(rivals).idxmin()]
         wins = mine["rmse_high"] < best["rmse_low"] - 1e-4
         loses = mine["rmse_low"] > best["rmse_high"] + 1e-4
         verdicts.append("wins" if wins else "loses" if loses else "ties")
@@ -58,8 +60,9 @@ def excess_over_best(
         ratios = []
         for _, point in table[table["first_angle"].isna()].groupby(_SCENE, dropna=False):
             rmse = point.set_index("method")["rmse"]
-            reference = max(point["bound"].iloc[0], rmse[results.named("classical")].min())
-            ratios.append(rmse[method] / reference)
+            best = rmse[rmse.index.isin(results.named("classical"))].min()
+            if method in rmse:
+                ratios.append(rmse[method] / max(point["bound"].iloc[0], best))
         if ratios:
             rows.append({"study": name, "best ratio": min(ratios), "worst ratio": max(ratios)})
     return pd.DataFrame(rows)

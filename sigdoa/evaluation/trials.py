@@ -10,14 +10,9 @@ import numpy as np
 
 from sigdoa.batches import Batch, chunks
 from sigdoa.evaluation.scenes import MARGIN, Scene
-from sigdoa.model.geometry import Line
-from sigdoa.model.simulation import (
-    draw_covariance,
-    draw_gains,
-    exact_covariance,
-    place_pairs,
-    source_covariance,
-)
+from sigdoa.model.conditions import SNAPSHOT_ENTRIES, array_geometry
+from sigdoa.model.geometry import Geometry
+from sigdoa.model.simulation import covariance_of, place_sources, snapshots_of
 from sigdoa.settings import Array
 
 _CHUNK_ENTRIES = 2**18
@@ -35,36 +30,43 @@ class Trials:
         return self.scene.snapshots or self.array.snapshots
 
     @cached_property
-    def line(self) -> Line:
-        return Line.uniform(self.array.sensors, self.array.spacing)
+    def geometry(self) -> Geometry:
+        return array_geometry(self.array)
 
     @cached_property
     def angles(self) -> Batch:
-        """[trials, 2], ascending."""
-        first, separation = self.scene.first_angle, self.scene.separation
-        if first is not None:
-            return np.tile([first, first + separation], (self.count, 1)).astype(float)
+        """[trials, K], ascending."""
+        scene = self.scene
+        if scene.first_angle is not None:
+            angles = scene.first_angle + scene.separation * np.arange(scene.sources, dtype=float)
+            return np.tile(angles, (self.count, 1))
         low, high = self.array.fov
-        separations = np.full(self.count, separation)
-        return place_pairs(separations, (low + MARGIN, high - MARGIN), self._stream("angles"))
+        gaps = np.full((self.count, scene.sources - 1), scene.separation)
+        return place_sources(gaps, (low + MARGIN, high - MARGIN), self._stream("angles"))
 
     @cached_property
     def snr_db(self) -> Batch:
-        """[trials, 2]."""
-        scene = self.scene
-        spread = self._stream("powers").uniform(-1, 1, (self.count, 2)) * scene.snr_spread_db
-        return scene.snr_db + spread + [scene.power_difference_db, 0]
+        """[trials, K]."""
+        level = np.full(self.count, self.scene.snr_db)
+        return self.scene.levels(level, self.scene.sources, self._stream("powers"))
 
     def covariances(self) -> Iterator[Batch]:
         """Chunks [B, M, M] of all the trials, in order."""
-        scene, sensors = self.scene, self.array.sensors
+        return (covariance_of(factor, self.snapshots) for factor in self._factors())
+
+    def samples(self) -> Iterator[Batch]:
+        """Chunks [B, M, N] of the snapshots that have those very covariances."""
+        rng, gaussian = self._stream("snapshots"), self.scene.signal == "gaussian"
+        for factor in self._factors():
+            for rows in chunks(len(factor), self.array.size * self.snapshots, SNAPSHOT_ENTRIES):
+                yield snapshots_of(factor[rows], self.snapshots, rng) if gaussian else factor[rows]
+
+    def _factors(self) -> Iterator[Batch]:
+        scene, geometry = self.scene, self.geometry
         errors, noise = self._stream("sensor errors"), self._stream("covariances")
-        for rows in chunks(self.count, sensors**2, _CHUNK_ENTRIES):
-            steering = self.line.steering(self.line.directions(self.angles[rows]))
-            shape = (len(steering), sensors)
-            gains = draw_gains(shape, scene.gain_error_db, scene.phase_error_deg, errors)
-            sources = source_covariance(self.snr_db[rows], scene.correlation)
-            yield draw_covariance(exact_covariance(steering, sources, gains), self.snapshots, noise)
+        for rows in chunks(self.count, geometry.sensors**2, _CHUNK_ENTRIES):
+            response = scene.response(geometry, geometry.directions(self.angles[rows]), errors)
+            yield from scene.factors(geometry, response, self.snr_db[rows], self.snapshots, noise)
 
     def _stream(self, purpose: str) -> np.random.Generator:
         """Each purpose has its own, and fields at their defaults are left out of its key.

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from sigdoa.errors import InputError
 from sigdoa.files import replacing
-from sigdoa.settings import Array, Settings
+from sigdoa.settings import MAX_SOURCES, Array, counts_of
 
 FORMAT_VERSION = 1
 _COLUMNS = {
     "upper": "sample covariance above the diagonal, row by row, at unit noise power",
     "diagonal": "diagonal of the sample covariance",
-    "angles": "degrees from broadside, ascending, positive toward the first sensor",
+    "angles": "degrees, ascending, with NaN beyond the row's number of sources",
     "snr_db": "signal-to-noise ratio of each source at one sensor",
 }
 
@@ -27,7 +27,7 @@ Column = TypeVar("Column")  # an array or a tensor
 class Samples(NamedTuple, Generic[Column]):
     upper: Column  # [B, M (M - 1) / 2]
     diagonal: Column  # [B, M]
-    angles: Column  # [B, 2]
+    angles: Column  # [B, K]
     snr_db: Column  # [B]
 
 
@@ -35,7 +35,7 @@ Stored = Samples[NDArray[Any]]
 
 
 def sample_bytes(sensors: int) -> int:
-    return 4 * (sensors**2 + 3)
+    return 4 * (sensors**2 + MAX_SOURCES + 1)
 
 
 def pack(covariance: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -45,13 +45,16 @@ def pack(covariance: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def write_dataset(
-    path: Path, array: Array, design: Settings, splits: Mapping[str, tuple[int, Iterable[Stored]]]
+    path: Path,
+    array: Array,
+    design: dict[str, Any],
+    splits: Mapping[str, tuple[int, Iterable[Stored]]],
 ) -> None:
     """`splits` gives each one's number of rows, and its rows in chunks."""
     with replacing(path) as scratch, h5py.File(scratch, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
-        file.attrs["array"] = array.model_dump_json()
-        file.attrs["design"] = design.model_dump_json()
+        file.attrs["array"] = array.model_dump_json(exclude_none=True)
+        file.attrs["design"] = json.dumps(design)
         for split, (size, chunks) in splits.items():
             group, start = file.create_group(split), 0
             for samples in chunks:
@@ -73,6 +76,9 @@ class Dataset:
             if file.attrs.get("format_version") != FORMAT_VERSION:
                 raise InputError(f"{path} is not a sigdoa dataset of format {FORMAT_VERSION}")
             self.array = Array.model_validate(json.loads(file.attrs["array"]))
+            design = json.loads(file.attrs["design"])
+            self.counts = counts_of(design.get("sources", 2))
+            self.off_grid = "min_separation" in design
             self.sizes: dict[str, int] = {split: len(file[split]["angles"]) for split in file}
 
     def read(self, split: str, start: int, stop: int) -> Stored:

@@ -1,8 +1,10 @@
-"""Which scenes a dataset holds: the paper's grid of pairs, or pairs at continuous angles."""
+"""Which scenes a dataset holds: sources on the paper's grid, or at continuous angles."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -10,29 +12,38 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from sigdoa.batches import Batch, chunks
 from sigdoa.grid import angle_grid, count_steps
 from sigdoa.learning.dataset import Samples, Stored, pack, write_dataset
-from sigdoa.model.geometry import Line
-from sigdoa.model.simulation import (
-    draw_covariance,
-    exact_covariance,
-    place_pairs,
-    source_covariance,
-)
-from sigdoa.settings import Array, DecibelRange, Decibels, Settings
+from sigdoa.model.conditions import Conditions, array_geometry
+from sigdoa.model.simulation import covariance_of, place_sources
+from sigdoa.settings import Array, Count, DecibelRange, Decibels, Settings, counts_of
 
 _CHUNK_ENTRIES = 2**17  # covariance entries drawn at a time
 
-# From sample numbers [B] to their angles [B, 2] and SNR [B].
-Scenes = Callable[[Batch], tuple[Batch, Batch]]
+# From sample numbers [B] and a number of sources to their angles [B, K] and SNR [B].
+Places = Callable[[Batch, int], tuple[Batch, Batch]]
 
 
 class Design(Settings):
-    """The paper's dataset: every pair of grid angles at every SNR."""
+    """The paper's dataset: every pair of grid angles at every SNR.
 
+    Any other number of sources has as many samples, at grid angles that are drawn at random.
+    """
+
+    sources: Count | Annotated[list[Count], Field(min_length=1)] = 2
+    scene: dict[str, Any] = Field(default={})  # of `Conditions`; a list is drawn from uniformly
     grid_step: PositiveFloat  # degrees
     snr_db: list[Decibels] = Field(min_length=1)
     draws: PositiveInt
     validation_share: float = Field(gt=0, lt=1)
     seed: NonNegativeInt
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return counts_of(self.sources)
+
+    def scene_fields(self) -> list[dict[str, Any]]:
+        """Every combination of the values under `scene`."""
+        lists = [value if isinstance(value, list) else [value] for value in self.scene.values()]
+        return [dict(zip(self.scene, row, strict=True)) for row in itertools.product(*lists)]
 
     def sizes(self, array: Array) -> dict[str, int]:
         pairs = math.comb(count_steps(array.fov, self.grid_step) + 1, 2)
@@ -43,16 +54,75 @@ class Design(Settings):
     def write(self, path: Path, array: Array) -> None:
         grid = angle_grid(array.fov, self.grid_step, closed=True)
         pairs, levels = grid[np.transpose(np.triu_indices(len(grid), 1))], np.array(self.snr_db)
-
-        def scenes(numbers: Batch) -> tuple[Batch, Batch]:
-            return pairs[numbers % len(pairs)], levels[numbers // len(pairs) % len(levels)]
-
         rng = np.random.default_rng([self.seed, *b"dataset"])
-        _write(path, array, self, self.sizes(array), scenes, rng)
+
+        def places(numbers: Batch, sources: int) -> tuple[Batch, Batch]:
+            snr_db = levels[numbers // len(pairs) % len(levels)]
+            if sources == 2:
+                return pairs[numbers % len(pairs)], snr_db
+            chosen = rng.random((len(numbers), len(grid))).argpartition(sources - 1)[:, :sources]
+            return grid[np.sort(chosen)], snr_db
+
+        self._write(path, array, self.model_dump(), self.sizes(array), places, rng)
+
+    def write_off_grid(self, path: Path, array: Array, off_grid: "OffGrid") -> None:
+        rng = np.random.default_rng([self.seed, *b"off grid"])
+
+        def places(numbers: Batch, sources: int) -> tuple[Batch, Batch]:
+            widest = (array.fov[1] - array.fov[0]) / max(1, sources - 1)
+            ends = np.log([off_grid.min_separation, widest])
+            gaps = np.exp(rng.uniform(ends[0], ends[1], (len(numbers), sources - 1)))
+            return place_sources(gaps, array.fov, rng), rng.uniform(*off_grid.snr_db, len(numbers))
+
+        description = off_grid.model_dump() | self.model_dump(include={"sources", "scene"})
+        self._write(path, array, description, off_grid.sizes(array, self), places, rng)
+
+    def _write(
+        self,
+        path: Path,
+        array: Array,
+        description: dict[str, Any],
+        sizes: dict[str, int],
+        places: Places,
+        rng: np.random.Generator,
+    ) -> None:
+        """Rows are stored in random order, so any run of them is a fair sample."""
+        geometry, sensors = array_geometry(array), array.size
+        scenes = [Conditions(**fields) for fields in self.scene_fields()]
+        kinds = list(itertools.product(self.counts, scenes))
+        choices, powers, errors = rng.spawn(3)
+
+        def observe(numbers: Batch) -> Stored:
+            covariance = np.empty((len(numbers), sensors, sensors), complex)
+            angles = np.full((len(numbers), self.counts[-1]), np.nan, np.float32)
+            snr_db, drawn = (
+                np.empty_like(angles[:, 0]),
+                choices.integers(len(kinds), size=len(angles)),
+            )
+            for kind in np.unique(drawn):
+                (sources, scene), rows = kinds[kind], drawn == kind
+                placed, level = places(numbers[rows], sources)
+                response = scene.response(geometry, geometry.directions(placed), errors)
+                levels, snapshots = (
+                    scene.levels(level, sources, powers),
+                    scene.snapshots or array.snapshots,
+                )
+                factors = scene.factors(geometry, response, levels, snapshots, rng)
+                covariance[rows] = np.concatenate([covariance_of(f, snapshots) for f in factors])
+                angles[rows, :sources], snr_db[rows] = placed, level
+            return Samples(*pack(covariance), angles, snr_db)
+
+        def observations(numbers: Batch) -> Iterator[Stored]:
+            for rows in chunks(len(numbers), sensors**2, _CHUNK_ENTRIES):
+                yield observe(numbers[rows])
+
+        orders = np.split(rng.permutation(sum(sizes.values())), [sizes["training"]])
+        parts = [(len(order), observations(order)) for order in orders]
+        write_dataset(path, array, description, dict(zip(sizes, parts, strict=True)))
 
 
 class OffGrid(Settings):
-    """Pairs at continuous angles, with separations uniform in their logarithm."""
+    """Sources at continuous angles, with separations uniform in their logarithm."""
 
     min_separation: PositiveFloat  # degrees
     snr_db: DecibelRange
@@ -61,37 +131,3 @@ class OffGrid(Settings):
     def sizes(self, array: Array, design: Design) -> dict[str, int]:
         sizes = design.sizes(array)
         return {**sizes, "training": math.ceil(sizes["training"] * self.budget)}
-
-    def write(self, path: Path, array: Array, design: Design) -> None:
-        rng = np.random.default_rng([design.seed, *b"off grid"])
-        ends = np.log([self.min_separation, array.fov[1] - array.fov[0]])
-
-        def scenes(numbers: Batch) -> tuple[Batch, Batch]:
-            separations = np.exp(rng.uniform(ends[0], ends[1], len(numbers)))
-            return place_pairs(separations, array.fov, rng), rng.uniform(*self.snr_db, len(numbers))
-
-        _write(path, array, self, self.sizes(array, design), scenes, rng)
-
-
-def _write(
-    path: Path,
-    array: Array,
-    design: Settings,
-    sizes: dict[str, int],
-    scenes: Scenes,
-    rng: np.random.Generator,
-) -> None:
-    """Rows are stored in random order, so any run of them is a fair sample."""
-    line = Line.uniform(array.sensors, array.spacing)
-
-    def observations(numbers: Batch) -> Iterator[Stored]:
-        for rows in chunks(len(numbers), array.sensors**2, _CHUNK_ENTRIES):
-            angles, snr_db = scenes(numbers[rows])
-            sources = source_covariance(np.column_stack([snr_db, snr_db]))
-            exact = exact_covariance(line.steering(line.directions(angles)), sources)
-            upper, diagonal = pack(draw_covariance(exact, array.snapshots, rng))
-            yield Samples(upper, diagonal, angles.astype(np.float32), snr_db.astype(np.float32))
-
-    orders = np.split(rng.permutation(sum(sizes.values())), [sizes["training"]])
-    parts = [(len(order), observations(order)) for order in orders]
-    write_dataset(path, array, design, dict(zip(sizes, parts, strict=True)))

@@ -1,7 +1,4 @@
-"""What a network is taught to output. A label owns its grid, target, activation and loss.
-
-To add one, subclass `Label`, list it in `LABELS` and give it an entry in params.yaml.
-"""
+"""What a network is taught to output. A label owns its grid, target, activation and loss."""
 
 from abc import abstractmethod
 from typing import ClassVar
@@ -21,7 +18,7 @@ def sigmoid_sum(grid: Tensor, angles: Tensor, w: float) -> Tensor:
 
 
 class Label(Settings):
-    kind: str  # this class's key in LABELS
+    kind: str  # a key of LABELS, or the name of a user's class
     grid_step: PositiveFloat  # degrees
 
     closed_grid: ClassVar[bool] = False

@@ -1,62 +1,75 @@
-"""Running a trained HMC-ViT on covariances."""
+"""Running a trained model on covariances."""
 
-import math
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from sigdoa.batches import Batch, chunks
+from sigdoa.batches import Batch, by_count, chunks
 from sigdoa.errors import InputError
-from sigdoa.learning.dataset import pack
 from sigdoa.learning.hardware import best_device
-from sigdoa.learning.networks.hmc_vit import features
 from sigdoa.learning.networks.trained import TrainedModel
-from sigdoa.learning.readouts import READOUTS, SOURCES
+from sigdoa.learning.readouts import READOUTS, count_sources
+from sigdoa.model.conditions import array_geometry
 from sigdoa.model.geometry import Geometry, Line
+from sigdoa.user_code import definitions
 
 _CHUNK_ENTRIES = 2**15  # covariance entries per forward pass, so that activations stay in cache
+_SAME_PLACE = 1e-3  # of the array's radius
 
 
 @torch.no_grad()
 def predicted_labels(model: TrainedModel, covariance: Batch) -> Batch:
     """[B, M, M] at unit noise power -> [B, G]."""
-    device, outputs = best_device(), []
-    network = model.network.to(device, torch.float32)
-    for rows in chunks(len(covariance), model.array.sensors**2, _CHUNK_ENTRIES):
-        upper, diagonal = (torch.from_numpy(part).to(device) for part in pack(covariance[rows]))
-        outputs.append(network(features(upper, diagonal, model.scaling)))
-    return model.label.activation(torch.cat(outputs).double()).cpu().numpy()
+    device, single = best_device(), torch.from_numpy(covariance.astype(np.complex64))
+    model.to(device)
+    parts = chunks(len(covariance), model.array.size**2, _CHUNK_ENTRIES)
+    outputs = torch.cat([model(single[rows].to(device)) for rows in parts])
+    return model.label.activation(outputs.double()).cpu().numpy()
 
 
-def model_angles(model: TrainedModel, covariance: Batch, eigenvalues: Batch) -> Batch:
-    """[B, 2] degrees, from covariances at any scale and their ascending eigenvalues."""
-    noise = eigenvalues[:, :-SOURCES].mean(-1)
-    curves = predicted_labels(model, covariance / noise[:, None, None])
-    readout = "crossings" if model.training["off_grid"] and model.label.cumulative else "peaks"
-    return READOUTS[readout].angles(curves, model.label, model.array.fov)
+def model_angles(
+    model: TrainedModel, covariance: Batch, eigenvalues: Batch, sources: int | None
+) -> Batch:
+    """[B, K] degrees, from covariances at any scale and their ascending eigenvalues."""
+    noise = eigenvalues[:, : max(1, model.array.size - model.counts[-1])].mean(-1)
+    curves, label = predicted_labels(model, covariance / noise[:, None, None]), model.label
+    readout = READOUTS["crossings" if model.facts["off_grid"] and label.cumulative else "peaks"]
+    choices = (sources,) if sources else model.counts
+    if len(choices) == 1:
+        return readout.angles(curves, label, model.array.fov, choices[0])
+    return by_count(
+        count_sources(curves, label, choices),
+        lambda rows, count: [readout.angles(curves[rows], label, model.array.fov, count)],
+    )[0]
 
 
-def model_for(path: Path, geometry: Geometry, sources: int | None) -> TrainedModel:
+def model_for(
+    path: Path, code: list[Path], geometry: Geometry, sources: int | None
+) -> TrainedModel:
     """The model in the file, if it was made for this array and count."""
-    stat = path.stat()
-    revision = (stat.st_dev, stat.st_ino, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns)
-    model = _kept_model(path, revision)
-    array, spacing = model.array, geometry.spacing if isinstance(geometry, Line) else None
-    if geometry.sensors != array.sensors or not math.isclose(
-        spacing or 0, array.spacing, rel_tol=1e-3
+    stats = [file.stat() for file in (path, *code) if file.exists()]
+    revision = tuple((s.st_dev, s.st_ino, s.st_size, s.st_ctime_ns, s.st_mtime_ns) for s in stats)
+    model, own = _kept_model(path, tuple(code), revision)
+    if not isinstance(own, Line) and getattr(geometry, "elevation", None) != 0:
+        raise InputError("the model was made for sources in the array's plane; give elevation 0")
+    if (
+        geometry.positions.shape != own.positions.shape
+        or np.abs(geometry.positions - own.positions).max()
+        > _SAME_PLACE * np.abs(own.positions).max()
     ):
-        given = f"{spacing:.4g} apart" if spacing else "that are no uniform line"
-        raise InputError(
-            f"the model was made for another array: {array.sensors} sensors {array.spacing:g} "
-            f"wavelengths apart, not {geometry.sensors} sensors {given}"
-        )
-    if sources not in (None, SOURCES):
-        raise InputError(f"the model finds exactly {SOURCES} sources, not {sources}")
+        raise InputError(f"the model was made for another array: {model.array.describe()}")
+    if sources not in (None, *model.counts):
+        counts = " or ".join(map(str, model.counts))
+        raise InputError(f"the model finds exactly {counts} sources, not {sources}")
     return model
 
 
 @lru_cache(maxsize=2)
-def _kept_model(path: Path, revision: tuple[int, ...]) -> TrainedModel:
+def _kept_model(
+    path: Path, code: tuple[Path, ...], revision: object
+) -> tuple[TrainedModel, Geometry]:
     """Loading takes several times as long as estimating from one covariance."""
-    return TrainedModel.load(path)
+    model = TrainedModel.load(path, definitions(code))
+    return model, array_geometry(model.array)

@@ -17,7 +17,13 @@ from sigdoa.learning.training.loop import Job, train
 from sigdoa.learning.training.optimisers import Updater
 from sigdoa.model.geometry import Line
 from sigdoa.model.linalg import adjoint
-from sigdoa.model.simulation import complex_normal, draw_covariance, draw_gains, exact_covariance
+from sigdoa.model.simulation import (
+    complex_normal,
+    draw_covariance,
+    draw_gains,
+    exact_covariance,
+    response,
+)
 from sigdoa.settings import Settings
 
 _VALIDATION_GROUPS = 40
@@ -117,7 +123,8 @@ def draw_group(
     severity = rng.random((size, 1)) * chance(population.imperfect_share, size, 1)
     gains = draw_gains((size, sensors), *errors, rng) ** severity
     steering = Line.uniform(sensors, 1.0).steering(turns[..., None])
-    exact = exact_covariance(steering, amplitude * coefficients * adjoint(amplitude), gains)
+    powers = amplitude * coefficients * adjoint(amplitude)
+    exact = exact_covariance(gains[..., None] * response(steering), powers)
     return draw_covariance(exact, snapshots, rng), turns, snapshots
 
 
@@ -138,10 +145,11 @@ def pretrain(settings: Pretrain, checkpoint: Path) -> tuple[SectorNet, list[dict
             losses.append(functional.cross_entropy(network(views.to(device)), target))
         return torch.stack(losses).mean()
 
+    hidden: list[Tensor] = [weight for weight in network.encoder.parameters() if weight.ndim == 2]
     job = Job(
         name="auto",
         network=network,
-        updater=Updater(network, "muon", settings.learning_rate, settings.steps),
+        updater=Updater(network, hidden, "muon", settings.learning_rate, settings.steps),
         training_loss=lambda step: mean_loss(settings.groups, step, *b"training"),
         validation_losses=lambda: [mean_loss(_VALIDATION_GROUPS, *b"validation")],
         batch_size=settings.groups * settings.group_size,

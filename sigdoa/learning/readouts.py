@@ -7,13 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 from scipy.optimize import isotonic_regression
 
 from sigdoa.batches import Batch, pick
 from sigdoa.learning.labels import Label
 from sigdoa.peaks import crossings, highest_peaks
 
-SOURCES = 2  # that an HMC-ViT is trained on
+_STEP_REACH = 1.5  # degrees on each side of a plateau in which its two steps are looked for
 
 
 def monotone(curves: Batch) -> Batch:
@@ -51,6 +52,34 @@ def highest_bins(spectra: Batch, sources: int) -> Batch:
     return np.argpartition(spectra, -sources)[:, -sources:].astype(float)
 
 
+def step_heights(curves: Batch, grid_step: float) -> Batch:
+    """The rises of a cumulative curve from plateau to plateau, highest first: [B, G] -> [B, G].
+
+    A plateau is a minimum of the slope, at most half as steep as the curve gets on either side.
+    """
+    curves = monotone(curves)
+    slope, size = derivative(curves), 2 * round(_STEP_REACH / grid_step / 2) + 3
+    sides = [maximum_filter1d(slope, size, origin=side * (size // 2)) for side in (-1, 1)]
+    plateau = (-slope >= maximum_filter1d(-slope, 3)) & (2 * slope <= np.minimum(*sides))
+    levels = np.maximum.accumulate(np.where(plateau, curves, 0)[:, :-1], axis=-1)
+    return -np.sort(-np.diff(levels, prepend=0, append=1), axis=-1)
+
+
+def count_sources(curves: Batch, label: Label, counts: tuple[int, ...]) -> Batch:
+    """The count K among `counts` whose ideal label is nearest in least squares: [B, G] -> [B].
+
+    In equation 5 each of the K steps has the height 1 / K. In a peaked label each peak has 1.
+    """
+    choices = np.array(counts)
+    if label.cumulative:
+        heights, ideal = step_heights(curves, label.grid_step), 1 / choices
+    else:
+        found = highest_peaks(curves, counts[-1])
+        heights, ideal = np.where(found < 0, 0, pick(curves, found)), np.ones(len(counts))
+    misfit = choices * ideal**2 - 2 * ideal * heights.cumsum(-1)[:, choices - 1]
+    return choices[misfit.argmin(-1)]
+
+
 @dataclass(frozen=True)
 class Readout:
     find: Callable[[Batch, int], Batch]
@@ -59,10 +88,10 @@ class Readout:
     def suits(self, label: Label) -> bool:
         return label.cumulative or not self.reads_cumulative
 
-    def angles(self, curves: Batch, label: Label, fov: tuple[float, float]) -> Batch:
-        """[B, G] -> [B, 2] degrees, by equation 7's map from grid index to angle."""
+    def angles(self, curves: Batch, label: Label, fov: tuple[float, float], sources: int) -> Batch:
+        """[B, G] -> [B, K] degrees, by equation 7's map from grid index to angle."""
         curves = monotone(curves) if self.reads_cumulative else spectra_of(curves, label)
-        return fov[0] + label.grid_step * self.find(curves, SOURCES)
+        return fov[0] + label.grid_step * self.find(curves, sources)
 
 
 READOUTS = {

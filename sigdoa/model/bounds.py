@@ -8,7 +8,7 @@ from sigdoa.model.concentrated import ConcentratedLikelihood
 from sigdoa.model.geometry import Geometry, Line, Plane, Spatial, unit_vectors
 from sigdoa.model.likelihood import Linearisation, Model
 from sigdoa.model.linalg import diagonal, inverse
-from sigdoa.model.simulation import exact_covariance, source_covariance
+from sigdoa.model.simulation import exact_covariance, response, source_covariance
 
 MODELS = ("general", "uncorrelated", "equal_power")
 _CHUNK_ENTRIES = 2**18
@@ -59,7 +59,7 @@ def _information(
 ) -> Batch:
     if known == "general":
         sources = source_covariance(snr_db, correlation)
-        exact = exact_covariance(geometry.steering(directions), sources)
+        exact = exact_covariance(response(geometry.steering(directions)), sources)
         return ConcentratedLikelihood.at(geometry, exact, directions).information()
     model = Model(geometry, snr_db.shape[-1])
     parameters = model.parameters(directions, 10 ** (snr_db / 10), np.ones((len(snr_db), 1)))

@@ -23,6 +23,18 @@ class Coarray:
         flat = matrices.reshape(len(matrices), -1)
         return np.add.reduceat(flat.take(self.entries, axis=-1), self.starts, axis=-1)
 
+    def spread(self, values: Batch) -> Batch:
+        """Hermitian matrices with each baseline's value at its entries: [B, L] -> [B, M, M]."""
+        return np.concatenate([values, values.conj()], axis=-1).take(self._places, axis=-1)
+
+    @cached_property
+    def _places(self) -> Batch:
+        """[M, M], each entry's baseline, plus L for the opposite of one."""
+        sizes = np.diff(self.starts, append=len(self.entries))
+        places = np.full((sizes[0], sizes[0]), -1)
+        places.flat[self.entries] = np.repeat(np.arange(len(sizes)), sizes)
+        return np.where(places < 0, places.T + len(sizes), places)
+
     @cached_property
     def run(self) -> int:
         """The sensors of the longest uniform line whose baselines all occur."""

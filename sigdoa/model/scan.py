@@ -39,6 +39,11 @@ class Scanner:
     def points(self) -> Batch:
         return self.grid.points.reshape(-1, self.grid.points.shape[-1])
 
+    @cached_property
+    def steering(self) -> Batch:
+        """[G, M]."""
+        return self.geometry.steering(self.points).T
+
     def __call__(self, matrices: Batch) -> Batch:
         """[B, M, M] -> [B, G]."""
         baselines = coarray(self.geometry)
@@ -49,6 +54,20 @@ class Scanner:
         if len(baselines.starts) * len(self.points) <= _TABLE_ENTRIES:
             return baselines.sums(matrices).view(np.float64) @ self._table
         return quadratic_form(self.geometry, matrices, self.points)
+
+    def sum_of(self, powers: Batch) -> Batch:
+        """Σ_g p_g a_g a_g^H, which is the scan's adjoint: [B, G] -> [B, M, M]."""
+        baselines = coarray(self.geometry)
+        if len(baselines.starts) * len(self.points) <= _TABLE_ENTRIES:
+            means = (powers @ self._table.T).view(np.complex128)
+            means[:, 1:] /= 2
+            return baselines.spread(means)
+        parts = chunks(len(self.points), len(powers) * self.geometry.sensors, 4 * _CHUNK_ENTRIES)
+        total = np.zeros((len(powers), *[self.geometry.sensors] * 2), complex)
+        for part in parts:
+            steering = self.steering[part].T
+            total += (steering * powers[:, np.newaxis, part]) @ adjoint(steering)
+        return total
 
     def peaks(self, values: Batch, count: int) -> Batch:
         """[B, G] -> [B, count, C], with NaN where the view has too few."""

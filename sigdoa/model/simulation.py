@@ -3,7 +3,7 @@
 import numpy as np
 
 from sigdoa.batches import Batch
-from sigdoa.model.linalg import adjoint, diagonal
+from sigdoa.model.linalg import adjoint
 
 
 def source_covariance(snr_db: Batch, correlation: float = 0.0) -> Batch:
@@ -13,17 +13,18 @@ def source_covariance(snr_db: Batch, correlation: float = 0.0) -> Batch:
     return amplitude[..., :, None] * coefficients * amplitude[..., None, :]
 
 
-def exact_covariance(steering: Batch, sources: Batch, gains: Batch | None = None) -> Batch:
-    """R = A P A^H + I, the covariance of equation 3: [..., M, K], [..., K, K] -> [..., M, M].
+def response(steering: Batch) -> Batch:
+    """Equation 2 as the paper has it, with zero phase at the first sensor: [..., M, K]."""
+    return steering / steering[..., :1, :]
 
-    P is the sources' covariance at the first sensor. The `gains` [..., M] leave the noise alone.
+
+def exact_covariance(response: Batch, sources: Batch, noise: Batch | None = None) -> Batch:
+    """R = A P A^H + Q, the covariance of equation 3: [..., M, K], [..., K, K] -> [..., M, M].
+
+    The noise's covariance Q is by default the identity.
     """
-    response = steering / steering[..., :1, :]
-    if gains is not None:
-        response = gains[..., None] * response
-    covariance = response @ sources @ adjoint(response)
-    diagonal(covariance)[...] += 1
-    return covariance
+    noise = np.eye(response.shape[-2]) if noise is None else noise
+    return response @ sources @ adjoint(response) + noise
 
 
 def complex_normal(shape: tuple[int, ...], rng: np.random.Generator) -> Batch:
@@ -44,8 +45,18 @@ def draw_snapshots(exact: Batch, snapshots: int, rng: np.random.Generator) -> Ba
     return np.linalg.cholesky(exact) @ complex_normal((*exact.shape[:-1], snapshots), rng)
 
 
-def draw_covariance(exact: Batch, snapshots: int, rng: np.random.Generator) -> Batch:
-    """Equation 4 without the snapshots: a complex Wishart draw, [..., M, M] -> [..., M, M].
+def draw_qpsk(snr_db: Batch, correlation: float, snapshots: int, rng: np.random.Generator) -> Batch:
+    """[B, K] -> [B, K, N]. Each source sends a common symbol with the probability √correlation."""
+    batch, sources = snr_db.shape
+    quadrants = rng.integers(4, size=(batch, sources + 1, snapshots))
+    common = rng.random((batch, sources, snapshots)) < correlation**0.5
+    symbols = np.exp(0.5j * np.pi * (np.arange(4) + 0.5))
+    chosen = np.where(common, quadrants[:, :1], quadrants[:, 1:])
+    return 10 ** (snr_db[..., np.newaxis] / 20) * symbols[chosen]
+
+
+def draw_factor(exact: Batch, snapshots: int, rng: np.random.Generator) -> Batch:
+    """F [..., M, min(M, N)], for which F F^H is a complex Wishart draw like X X^H.
 
     This is Bartlett's decomposition (Goodman, 1963). The LQ factor of M x N white snapshots has
     Gaussians below a diagonal of chi variables. With N < M it has only N columns.
@@ -57,11 +68,25 @@ def draw_covariance(exact: Batch, snapshots: int, rng: np.random.Generator) -> B
     white[..., rows, columns] = complex_normal((*batch, len(rows)), rng)
     steps = np.arange(rank)
     white[..., steps, steps] = np.sqrt(rng.standard_gamma(snapshots - steps, (*batch, rank)))
-    factor = np.linalg.cholesky(exact) @ white
+    return np.linalg.cholesky(exact) @ white
+
+
+def covariance_of(factor: Batch, snapshots: int) -> Batch:
     return factor @ adjoint(factor) * (1 / snapshots)
 
 
-def place_pairs(separations: Batch, fov: tuple[float, float], rng: np.random.Generator) -> Batch:
-    """Put each pair uniformly at random inside `fov`: [B] -> [B, 2], ascending."""
-    first = fov[0] + (fov[1] - fov[0] - separations) * rng.random(len(separations))
-    return np.stack([first, first + separations], axis=-1)
+def snapshots_of(factor: Batch, snapshots: int, rng: np.random.Generator) -> Batch:
+    """Gaussian snapshots X = F Q with X X^H = F F^H, for random orthonormal rows Q."""
+    white = complex_normal((*factor.shape[:-2], factor.shape[-1], snapshots), rng)
+    return factor @ np.linalg.inv(np.linalg.cholesky(white @ adjoint(white))) @ white
+
+
+def draw_covariance(exact: Batch, snapshots: int, rng: np.random.Generator) -> Batch:
+    """Equation 4 without the snapshots: [..., M, M] -> [..., M, M]."""
+    return covariance_of(draw_factor(exact, snapshots, rng), snapshots)
+
+
+def place_sources(gaps: Batch, fov: tuple[float, float], rng: np.random.Generator) -> Batch:
+    """Put each group uniformly at random inside `fov`: [B, K - 1] -> [B, K], ascending."""
+    offsets = np.pad(gaps.cumsum(-1), [(0, 0), (1, 0)])
+    return fov[0] + (fov[1] - fov[0] - offsets[:, -1:]) * rng.random((len(gaps), 1)) + offsets

@@ -8,16 +8,17 @@ from matplotlib.figure import Figure
 
 from sigdoa.learning.labels import Label
 from sigdoa.learning.readouts import derivative
-from sigdoa.plots.style import ANGLE, new_figure
+from sigdoa.plots.style import ANGLE, PAGE, new_figure
 
 _FIGURE_1_ANGLES = (-43.7, -41.7)
-_PANEL = (4.4, 3.2)
+_PANEL = (PAGE / 2, 2.3)
 
 
-def _mark_sources(axis: Axes, angles: tuple[float, float], reach: float) -> None:
-    for angle, name in zip(angles, ("true angles", None), strict=True):
+def _mark_sources(axis: Axes, angles: tuple[float, ...], reach: float) -> None:
+    for number, angle in enumerate(angles):
+        name = None if number else "True angles"
         axis.axvline(angle, color="0.4", linestyle=":", linewidth=1, label=name)
-    axis.set(xlabel=ANGLE, xlim=(angles[0] - reach, angles[1] + reach))
+    axis.set(xlabel=ANGLE, xlim=(angles[0] - reach, angles[-1] + reach))
 
 
 def label_figure(label: Label, style: dict[str, Any]) -> Figure:
@@ -33,12 +34,12 @@ def label_figure(label: Label, style: dict[str, Any]) -> Figure:
         axis.plot(grid, values, **style)
         axis.set(title=title, ylabel=name)
         _mark_sources(axis, _FIGURE_1_ANGLES, 3)
-    axes[0, 0].legend(frameon=False, fontsize=9)
+    axes[0, 0].legend()
     return figure
 
 
 def spectra_figure(
-    spectra: dict[str, pd.DataFrame], angles: tuple[float, float], styles: dict[str, dict[str, Any]]
+    spectra: dict[str, pd.DataFrame], angles: tuple[float, ...], styles: dict[str, dict[str, Any]]
 ) -> Figure:
     """Figure 2."""
     figure, axes = new_figure(1, 2, _PANEL, sharey=True)
@@ -49,9 +50,9 @@ def spectra_figure(
     for axis, (title, methods) in zip(axes[0], panels.items(), strict=True):
         for method in (method for method in methods if method in spectra):
             angle, height = spectra[method]["angle"], spectra[method]["height"]
-            axis.plot(angle, height / height.max(), **{**styles[method], "markersize": 3})
+            axis.plot(angle, height / height.max(), **{**styles[method], "markersize": 2.5})
         _mark_sources(axis, angles, 8)
         axis.set_title(title)
-        axis.legend(frameon=False, fontsize=9, loc="upper right")
+        axis.legend(loc="upper right")
     axes[0, 0].set_ylabel("Normalised spectrum")
     return figure

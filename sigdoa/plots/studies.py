@@ -1,5 +1,6 @@
 """A study's scores against the quantity that it varies."""
 
+import math
 from typing import Any
 
 import pandas as pd
@@ -7,25 +8,35 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from sigdoa.evaluation.results import shown
 from sigdoa.evaluation.scenes import Study
-from sigdoa.plots.style import new_figure
+from sigdoa.plots.style import COLUMN, PAGE, legend_below, new_figure
+
+Row = tuple[str, list[str]]  # a metric, and the methods that share its panels
+Styles = dict[str, dict[str, Any]]
 
 _NAMES = {
     "separation": ("Separation", "°"),
     "snr_db": ("SNR", " dB"),
     "first_angle": ("First source", "°"),
+    "sources": ("Sources", ""),
     "power_difference_db": ("Power difference", " dB"),
     "snr_spread_db": ("SNR spread", " dB"),
     "correlation": ("Correlation", ""),
     "gain_error_db": ("Gain error", " dB rms"),
     "phase_error_deg": ("Phase error", "° rms"),
+    "coupling": ("Coupling", ""),
+    "noise_correlation": ("Noise correlation", ""),
+    "signal": ("Signal", ""),
     "snapshots": ("Snapshots", ""),
     "rmse": ("RMSE", "°"),
+    "separation_rmse": ("Separation RMSE", "°"),
     "bias": ("Mean error", "°"),
-    "resolved": ("Probability of resolution", ""),
-    "counted": ("Probability of counting two", ""),
+    "resolved": ("P(resolved)", ""),
+    "counted": ("P(right count)", ""),
 }
-_LOGARITHMIC_SPAN = 20  # ratio of the axis's ends
+_LOGARITHMIC_SPAN = 20  # ratio of an axis's ends
+_EXACT = 1e-6  # degrees: an RMSE that is zero but for rounding
 
 
 def _axis_label(key: str) -> str:
@@ -36,60 +47,91 @@ def _axis_label(key: str) -> str:
 def _title(table: pd.DataFrame, study: Study) -> str:
     first = table.iloc[0]
     keys = [*study.panels, *study.fixed]
-    parts = [f"{_NAMES[key][0]} {first[key]:g}{_NAMES[key][1]}" for key in keys]
+    parts = [f"{_NAMES[key][0]} {shown(first[key])}{_NAMES[key][1]}" for key in keys]
     parts[1:] = [
         part if part.startswith("SNR") else part[0].lower() + part[1:] for part in parts[1:]
     ]
     return ", ".join(parts + ["placed at random"] * bool(pd.isna(first["first_angle"])))
 
 
-def study_figure(
-    table: pd.DataFrame,
-    study: Study,
-    rows: list[tuple[str, list[str]]],
-    styles: dict[str, dict[str, Any]],
-) -> Figure:
-    """One row of panels for each (metric, methods) in `rows`. Bands are 95 % intervals."""
+def study_figure(table: pd.DataFrame, study: Study, rows: list[Row], styles: Styles) -> Figure:
+    """Bands are 95 % intervals. A study without panels has its `rows` side by side."""
     panels = [panel for _, panel in table.groupby("panel", sort=False)]
-    size = (4.0 + 2.2 / len(panels), 3.3)
+    if len(panels) == 1:
+        return _side_by_side(table, study, rows, styles)
+    size = (PAGE / len(panels), 1.8 + 0.6 / len(rows))
     figure, axes = new_figure(len(rows), len(panels), size, sharex="col", sharey="row")
-    for row, (metric, methods) in zip(axes, rows, strict=True):
-        for axis, panel in zip(row, panels, strict=True):
-            _draw(axis, panel.sort_values(study.axis), study.axis, metric, methods, styles)
-        row[0].set_ylabel(_axis_label(metric))
-        row[-1].legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
+    for cells, row in zip(axes, rows, strict=True):
+        for axis, panel in zip(cells, panels, strict=True):
+            _draw(axis, panel, study.axis, row, styles)
+        _scale(cells[0], table, row)
+        lines = {line.get_label(): line for axis in cells for line in axis.lines}
+        cells[-1].legend(lines.values(), lines, loc="center left", bbox_to_anchor=(1, 0.5))
     for top, bottom, panel in zip(axes[0], axes[-1], panels, strict=True):
-        top.set_title(_title(panel, study), fontsize=10)
+        top.set_title(_title(panel, study))
         bottom.set_xlabel(_axis_label(study.axis))
     return figure
 
 
-def _draw(
-    axis: Axes,
-    panel: pd.DataFrame,
-    key: str,
-    metric: str,
-    methods: list[str],
-    styles: dict[str, dict[str, Any]],
-) -> None:
+def _side_by_side(table: pd.DataFrame, study: Study, rows: list[Row], styles: Styles) -> Figure:
+    columns = len(rows) if len(rows) <= 3 else 2
+    legend_columns = 2 if columns < 3 else 1
+    height = 2.3 + 0.13 * max(len(methods) + 2 for _, methods in rows) / legend_columns
+    size = (COLUMN if columns == 1 else PAGE / columns, height)
+    figure, axes = new_figure(math.ceil(len(rows) / columns), columns, size)
+    for axis, row in zip(axes.flat, rows, strict=False):
+        _draw(axis, table, study.axis, row, styles)
+        _scale(axis, table, row)
+        axis.set_xlabel(_axis_label(study.axis))
+        legend_below(axis, legend_columns)
+    for axis in axes.flat[len(rows) :]:
+        axis.remove()
+    figure.suptitle(_title(table, study), fontsize="medium")
+    return figure
+
+
+def _draw(axis: Axes, panel: pd.DataFrame, key: str, row: Row, styles: Styles) -> None:
+    metric, methods = row
+    panel = panel.sort_values(key)
     for method in methods:
-        line, style = panel[panel["method"] == method], styles[method]
-        axis.plot(line[key], line[metric], **style)
-        low, high = line[f"{metric}_low"], line[f"{metric}_high"]
-        axis.fill_between(line[key], low, high, color=style["color"], alpha=0.12, linewidth=0)
+        line, style = panel[panel["method"] == method].dropna(subset=metric), styles[method]
+        if len(line):
+            axis.plot(line[key], line[metric], **style)
+            low, high = line[f"{metric}_low"], line[f"{metric}_high"]
+            axis.fill_between(line[key], low, high, color=style["color"], alpha=0.12, linewidth=0)
     points = panel.drop_duplicates(key)
-    if metric == "rmse":
-        axis.plot(points[key], points["bound"], "--", color="0.35", label="bound, general")
-        if points["bound_equal_power"].count() > 1:
-            equal = points["bound_equal_power"]
-            axis.plot(points[key], equal, ":", color="0.35", label="bound, equal power")
-        axis.set_yscale("log")
-    elif metric == "bias":
-        axis.set_ylim(-0.75, 0.75)  # the scale of a grid step; outright misses leave the panel
-    else:
-        axis.set_ylim(-0.03, 1.03)
-    values = points[key]
+    bounds = [("bound", "--", "CRB"), ("bound_equal_power", ":", "CRB, equal powers")]
+    for column, dashes, name in bounds if metric == "rmse" else []:
+        if (points[column] < math.inf).sum() > 1:
+            axis.plot(points[key], points[column], dashes, color="0.35", label=name)
+    if key == "sources":
+        axis.set_xticks(points[key])
+    elif key != "signal":
+        spread_x(axis, points[key])
+
+
+def spread_x(axis: Axes, values: pd.Series) -> None:
+    """Make the axis logarithmic if its values span a wide range."""
     if values.min() > 0 and values.max() >= _LOGARITHMIC_SPAN * values.min():
         axis.set_xscale("log")
-        axis.set_xticks(values, [f"{value:g}" for value in values])
+        ticks = values.drop_duplicates().sort_values()
+        ticks = ticks[:: 1 + (len(ticks) > 6)]
+        axis.set_xticks(ticks, [f"{value:g}" for value in ticks])
         axis.xaxis.set_minor_locator(NullLocator())
+
+
+def _scale(axis: Axes, table: pd.DataFrame, row: Row) -> None:
+    """Every point stays on the axes, so an RMSE of zero gets a linear stretch at the foot."""
+    metric, methods = row
+    axis.set_ylabel(_axis_label(metric))
+    values = table.loc[table["method"].isin(methods), metric]
+    if metric in ("resolved", "counted"):
+        axis.set_ylim(-0.03, 1.03)
+    elif metric == "bias":
+        if values.abs().max() > 1:
+            axis.set_yscale("symlog", linthresh=1)
+    elif values.min() > _EXACT:
+        axis.set_yscale("log")
+    else:
+        axis.set_yscale("symlog", linthresh=0.1, linscale=0.5)
+        axis.set_ylim(bottom=-0.005)

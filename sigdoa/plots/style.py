@@ -1,15 +1,42 @@
 """The look that all figures share."""
 
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from matplotlib import colormaps
+from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sigdoa.files import replacing
 
 ANGLE = "Angle (°)"
+COLUMN, PAGE = 3.5, 7.16  # inches: the widths of an IEEE journal
 
+NAMES = {
+    "sigmoid": "Sigmoid",
+    "gaussian": "Gaussian",
+    "hard": "Hard",
+    "bce": "BCE",
+    "sigmoid_off_grid": "Sigmoid, off-grid",
+    "music": "MUSIC",
+    "bartlett": "Bartlett",
+    "mvdr": "MVDR",
+    "music_refined": "MUSIC, refined",
+    "root_music": "Root-MUSIC",
+    "root_music_fb": "Root-MUSIC, FB",
+    "root_music_smoothed": "Root-MUSIC, FBSS",
+    "esprit": "ESPRIT",
+    "ml": "ML",
+    "sbl": "SBL",
+    "spice": "SPICE",
+    "split_beam": "Split beam (control)",
+    "auto": "Auto",
+    "esprit_mdl": "MDL",
+    "esprit_aic": "AIC",
+    "auto_counting": "Auto, counting",
+}
 _COLOURS = {
     "sigmoid": "#d62728",
     "gaussian": "#1f77b4",
@@ -17,11 +44,41 @@ _COLOURS = {
     "bce": "#ff7f0e",
     "sigmoid_off_grid": "#9467bd",
     "music": "#8c564b",
+    "sbl": "#17becf",
+    "spice": "#e377c2",
+    "split_beam": "#999999",
     "auto": "black",
     "auto_counting": "black",
 }
-_SPARE = [colormaps["tab20b"](i) for i in (2, 5, 9, 14, 18, 0, 7, 12)] + ["#17becf", "#7f7f7f"]
+_SPARE = [colormaps["tab20b"](i) for i in (2, 5, 9, 14, 18, 0, 7, 12, 16, 10)]
 _MARKERS = "os^vDP<>Xph*"
+
+
+def journal() -> AbstractContextManager[None]:
+    """Type and lines for figures that are printed at their own size."""
+    return rc_context(
+        {
+            "font.size": 8,
+            "axes.titlesize": 8,
+            "legend.fontsize": 7,
+            "legend.frameon": False,
+            "legend.labelspacing": 0.25,
+            "legend.columnspacing": 1,
+            "axes.linewidth": 0.6,
+            "lines.linewidth": 0.9,
+            "lines.markeredgewidth": 0.7,
+        }
+    )
+
+
+def plain(text: str) -> str:
+    """Matplotlib reads what stands between dollar signs as a formula."""
+    return text.replace("$", r"\$")
+
+
+def legend_below(axis: Axes, columns: int) -> None:
+    """Under the axis's label."""
+    axis.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=4.5, ncols=columns)
 
 
 def new_figure(
@@ -37,24 +94,26 @@ def new_figure(
     return figure, axes
 
 
-def line_styles(methods: list[str]) -> dict[str, dict[str, Any]]:
+def line_styles(
+    methods: list[str], names: Mapping[str, str] | None = None
+) -> dict[str, dict[str, Any]]:
     """Open markers of different shapes, so that lines which coincide stay readable in grey."""
     others = [method for method in methods if method not in _COLOURS]
     return {
         method: {
             "color": _COLOURS.get(method) or _SPARE[others.index(method) % len(_SPARE)],
             "marker": _MARKERS[number % len(_MARKERS)],
-            "markersize": 4.5,
+            "markersize": 3.5,
             "markerfacecolor": "none",
-            "linewidth": 1.8 if method in ("sigmoid", "auto") else 1.1,
-            "label": method,
+            "linewidth": 1.3 if method in ("sigmoid", "auto") else 0.8,
+            "label": plain({**NAMES, **(names or {})}.get(method, method)),
         }
         for number, method in enumerate(methods)
     }
 
 
 def save(figure: Figure, path: Path) -> None:
-    """Without a date, so that the same data gives the same bytes."""
+    """With TrueType fonts, and without a date, so that the same data gives the same bytes."""
     undated = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}.get(path.suffix)
-    with replacing(path) as scratch:
+    with replacing(path) as scratch, rc_context({"pdf.fonttype": 42}):
         figure.savefig(scratch, dpi=150, metadata=undated)

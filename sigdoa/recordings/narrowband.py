@@ -176,6 +176,7 @@ class NarrowbandFinder:
                 options.sources,
                 options.method,
                 options.equal_power,
+                code=options.code,
             )
             if options.fov is None and (spacing := spacing_of(self.array) or 0) > 0.5:
                 _refuse_aliases(geometry, spacing, result.directions[~np.isnan(result.angles)])
@@ -237,7 +238,9 @@ class NarrowbandFinder:
     def _cause(self, finding: Finding, rank: int) -> str:
         options, most = self.options, capacity(self.geometry)
         if options.sources is not None:
-            counter = replace(self, options=replace(options, sources=None, method="auto"))
+            counter = replace(
+                self, options=replace(options, sources=None, method="auto", code=None)
+            )
             [counted] = counter._find(self.observation.covariance[np.newaxis], self.snapshots)
             if counted.fits and len(counted) < options.sources:
                 return f"the data shows {len(counted)} of the {options.sources} sources"

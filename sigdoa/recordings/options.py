@@ -52,6 +52,7 @@ class Options:
 
     # The search
     method: PathLike = "auto"
+    code: PathLike | Sequence[PathLike] | None = None  # that defines a model's network or label
     sources: int | None = None
     fov: tuple[float, float] | None = None  # degrees
     elevation: float | None = None  # degrees

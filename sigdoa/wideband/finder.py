@@ -64,10 +64,12 @@ class WidebandFinder:
         options, methods = self.options, ["auto", *BASELINES]
         if self.recording.rate is None:
             raise InputError("the samples are real, so they need --rate")
-        if options.method not in methods or options.calibration or options.equal_power:
+        if options.method not in methods or any(
+            [options.calibration, options.equal_power, options.code]
+        ):
             raise InputError(
                 f"without --frequency, the methods are {', '.join(methods)}, "
-                "and there is no --calibration or --equal-power"
+                "and there is no --calibration, --equal-power or --code"
             )
         if (options.sources or 0) > MOST_SOURCES:
             raise InputError(f"without --frequency, at most {MOST_SOURCES} sources are found")

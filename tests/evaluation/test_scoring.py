@@ -6,6 +6,7 @@ from sigdoa.evaluation.claims import judge_claims
 from sigdoa.evaluation.results import PAPER_METHODS, Results
 from sigdoa.evaluation.scenes import Scene, Study
 from sigdoa.evaluation.scores import resolved, score, wilson
+from sigdoa.evaluation.shapes import spectrum_shapes
 from sigdoa.evaluation.standings import outcomes
 from sigdoa.evaluation.trials import Trials
 from sigdoa.settings import Array
@@ -23,6 +24,26 @@ def test_misses_stay_in_the_score():
     result = score(estimates, np.tile([10.0, 12.0], (3, 1)), miss_deg=3, fallback=0)
     assert result["rmse"] == pytest.approx(((4 + 100 + 144) / 6) ** 0.5)
     assert (result["miss_rate"], result["resolved"]) == pytest.approx((2 / 3, 1 / 3))
+
+
+def test_a_split_blob_resolves_but_fails_the_separation():
+    truth = np.tile([0.0, 2.0], (5, 1))
+    result = score(np.tile([0.75, 1.25], (5, 1)), truth, 3, 0)
+    assert (result["resolved"], result["separation_rmse"]) == (1, 1.5)
+
+
+def test_a_peak_between_the_sources_is_a_side_lobe_and_one_top_is_one_peak():
+    grid = np.arange(-10, 10, 0.25)
+
+    def bump(centre, width=0.2):
+        return np.exp(-0.5 * ((grid - centre) / width) ** 2)
+
+    spectra = np.stack([bump(-1) + bump(1), bump(-1) + bump(1) + 0.4 * bump(0), bump(0, 2)])
+    shapes = spectrum_shapes(grid, spectra, np.tile([-1.0, 1.0], (3, 1)))
+    assert shapes["peaks"].tolist() == [2, 3, 1] and not shapes["error"][:2].any()
+    for key in ("side_lobe", "between"):
+        assert shapes[key] == pytest.approx([0, 0.4, 0], abs=1e-4)
+    assert shapes["width"][2] == pytest.approx(2.355 * 2, abs=0.25)
 
 
 def test_intervals_cover_the_true_rmse(rng):
@@ -50,7 +71,7 @@ def test_trials_depend_on_the_scene_and_seed_alone():
 
 def test_a_new_field_at_its_default_redraws_no_trial():
     class Richer(Scene):
-        coupling: float = 0.0
+        drift: float = 0.0
 
     def drawn(scene):
         trials = Trials(ARRAY, scene, 5, 0)
@@ -58,7 +79,7 @@ def test_a_new_field_at_its_default_redraws_no_trial():
 
     fields = {"separation": 2, "snr_db": 5, "snr_spread_db": 3, "phase_error_deg": 5}
     assert np.array_equal(drawn(Richer(**fields)), drawn(Scene(**fields)))
-    assert not np.array_equal(drawn(Richer(**fields, coupling=0.1)), drawn(Scene(**fields)))
+    assert not np.array_equal(drawn(Richer(**fields, drift=0.1)), drawn(Scene(**fields)))
 
 
 def test_a_pair_out_of_view_moves_by_whole_degrees():
@@ -84,10 +105,12 @@ def table(scene, **columns):
 def test_verdicts_follow_the_measurements(sigmoid, verdict):
     scene = Scene(first_angle=-48.1, separation=1, snr_db=5)
     scores = table(scene, method=PAPER_METHODS, resolved=[sigmoid, 0, 0, 0.5, 0])
-    verdicts = judge_claims(Results(ARRAY, {}, scores, scores, {}), scene).set_index("claim")[
-        "verdict"
-    ]
-    assert verdicts["At 5 dB the sigmoid resolves 1° with probability 1"] == verdict
+    claim = "At 5 dB the sigmoid resolves 1° with probability 1"
+    repeats = pd.DataFrame({"run": ["a", "b"], "claim": claim, "verdict": "reproduced"})
+    judged = judge_claims(Results(ARRAY, {}, scores, scores, scene, {}, {}), repeats)
+    verdicts, depends = (judged.set_index("claim")[key] for key in ("verdict", "depends_on_run"))
+    assert depends[claim] == ("not in 2 repeats" if sigmoid == 1 else "yes: a, b")
+    assert verdicts[claim] == verdict
     assert verdicts["At 5 dB every other method fails to resolve 1°"] == "not reproduced"
     assert verdicts["At 0 dB no method resolves 1°"] == "not measured"
 

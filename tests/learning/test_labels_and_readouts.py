@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sigdoa.learning.labels import Gaussian, Hard, HardWithCrossEntropy, Sigmoid
-from sigdoa.learning.readouts import READOUTS, derivative, monotone, peaks
+from sigdoa.learning.readouts import READOUTS, count_sources, derivative, monotone, peaks
 
 FOV = (-60, 60)
 SIGMOID = Sigmoid(kind="sigmoid", grid_step=0.25, w=0.2)
@@ -15,7 +15,7 @@ HARD = Hard(kind="hard", grid_step=1)
 
 def read(label, readout, angles):
     curve = label.target(label.grid(FOV), torch.tensor([angles], dtype=torch.float64))
-    return sorted(READOUTS[readout].angles(curve.numpy(), label, FOV)[0].tolist())
+    return sorted(READOUTS[readout].angles(curve.numpy(), label, FOV, len(angles))[0].tolist())
 
 
 def test_grids_have_the_papers_sizes():
@@ -45,6 +45,15 @@ def test_sources_at_both_ends_are_found(label):
 def test_neighbouring_hard_bins_need_the_highest_bins_readout():
     assert read(HARD, "highest_bins", [3, 4]) == [3, 4]
     assert read(HARD, "peaks", [3, 4]) != [3, 4]
+
+
+@given(st.lists(st.floats(3, 25), max_size=3), st.floats(-55, -20))
+def test_a_perfect_label_gives_any_count_and_its_angles(gaps, first):
+    angles = np.cumsum([first, *gaps]).tolist()
+    for label in (SIGMOID, HARD):
+        curve = label.target(label.grid(FOV), torch.tensor([angles])).numpy()
+        assert count_sources(curve, label, (1, 2, 3, 4)).tolist() == [len(angles)]
+    assert read(SIGMOID, "crossings", angles) == pytest.approx(angles, abs=0.02)
 
 
 def test_a_missing_peak_is_nan():

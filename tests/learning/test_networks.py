@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -10,7 +11,7 @@ from sigdoa.estimators.auto import network
 from sigdoa.estimators.auto.network import WEIGHTS
 from sigdoa.learning.labels import Sigmoid
 from sigdoa.learning.networks.hmc_vit import Block, HmcVit, TokenLinear, class_tokens
-from sigdoa.learning.networks.trained import TrainedModel
+from sigdoa.learning.networks.trained import NETWORKS, Architecture, TrainedModel
 from sigdoa.learning.prediction import predicted_labels
 from sigdoa.learning.pretraining import SectorNet, label_increments
 from sigdoa.settings import Array
@@ -70,7 +71,8 @@ def test_shipped_weights_are_small():
 def model_file(tmp_path):
     array = Array(sensors=5, spacing=0.5, fov=(-60, 60), snapshots=100)
     label = Sigmoid(kind="sigmoid", grid_step=1, w=0.2)
-    model = TrainedModel(HmcVit(5, 120).eval(), array, label, "raw", {"off_grid": True})
+    model = TrainedModel(Architecture(), array, label).eval()
+    model.facts = {"off_grid": True}
     model.save(tmp_path / "model.safetensors")
     return model, tmp_path / "model.safetensors"
 
@@ -79,6 +81,37 @@ def test_saved_model_gives_the_same_curves(model_file):
     model, path = model_file
     r = signals.exact([[0, 20]], 5, 5)
     assert np.array_equal(predicted_labels(TrainedModel.load(path), r), predicted_labels(model, r))
+
+
+def test_a_format_1_model_gives_the_same_curves(model_file):
+    model, path = model_file
+    header = {
+        "format_version": 1,
+        "architecture": "hmc_vit",
+        "array": {"sensors": 5, "spacing": 0.5, "fov": [-60, 60], "snapshots": 100},
+        "label": {"kind": "sigmoid", "grid_step": 1, "w": 0.2},
+        "scaling": "raw",
+        "training": {"off_grid": True},
+    }
+    save_file(model.network.state_dict(), path, {"sigdoa": json.dumps(header)})
+    r = signals.exact([[0, 20]], 5, 5)
+    assert np.array_equal(predicted_labels(TrainedModel.load(path), r), predicted_labels(model, r))
+
+
+@pytest.mark.parametrize("sensors", [3, 9])
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_every_network_fits_small_arrays_and_with_unit_scaling_ignores_the_snr(kind, sensors):
+    network = NETWORKS[kind](sensors, 24, scaling="unit").eval()
+    r = torch.from_numpy(np.stack([signals.exact([3, 21], snr, sensors) for snr in (-10, 20)]))
+    faint, strong = features = network.features(r.to(torch.complex64))
+    torch.testing.assert_close(faint[:2], strong[:2], atol=1e-4, rtol=0)
+    assert network(features).shape == (2, 24)
+
+
+def test_the_low_snr_cnn_has_its_published_size():
+    with torch.device("meta"):
+        size = sum(p.numel() for p in NETWORKS["low_snr_cnn"](16, 121).parameters())
+    assert size == pytest.approx(28.2e6, abs=0.05e6)
 
 
 def test_model_ignores_the_input_scale(model_file):
@@ -90,7 +123,7 @@ def test_model_ignores_the_input_scale(model_file):
 def test_a_model_is_loaded_once_until_its_file_changes(model_file, monkeypatch):
     model, path = model_file
     r, load, loads = signals.exact([0, 20], 5, 5), TrainedModel.load, []
-    monkeypatch.setattr(TrainedModel, "load", lambda path: loads.append(path) or load(path))
+    monkeypatch.setattr(TrainedModel, "load", lambda path, code: loads.append(path) or load(path))
     first, again = (sigdoa.estimate(r, 100, 0.5, method=path).angles for _ in range(2))
     assert len(loads) == 1 and np.array_equal(first, again)
     model.network.bias.data = torch.linspace(-30, 30, 120)
@@ -106,12 +139,12 @@ def test_model_for_another_array_is_refused(model_file, sensors, spacing):
 
 def test_foreign_and_future_files_are_refused(tmp_path):
     (tmp_path / "junk").write_bytes(b"not a model")
-    header = {"sigdoa": '{"format_version": 2, "architecture": "hmc_vit"}'}
+    header = {"sigdoa": '{"format_version": 3, "architecture": "hmc_vit"}'}
     save_file({"w": torch.zeros(1)}, tmp_path / "future", header)
     for path, cause in [
         (tmp_path / "junk", "not a model"),
         (tmp_path / "future", "newer"),
-        (WEIGHTS, "sector_net"),
+        (WEIGHTS, "no model from `dvc repro`"),
     ]:
         with pytest.raises(sigdoa.InputError, match=cause):
             TrainedModel.load(path)

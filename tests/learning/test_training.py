@@ -11,6 +11,7 @@ import sigdoa
 from sigdoa.learning.dataset import Dataset
 from sigdoa.learning.designs import Design, OffGrid
 from sigdoa.learning.labels import Sigmoid
+from sigdoa.learning.networks.trained import Architecture
 from sigdoa.learning.pretraining import Pretrain, pretrain
 from sigdoa.learning.training import feeds, loop, variants
 from sigdoa.learning.training.muon import Muon, orthogonalised
@@ -84,8 +85,8 @@ def test_an_epoch_shows_each_sample_once(dataset, monkeypatch, window_bytes):
 def test_paper_recipe_is_the_papers():
     paper = RECIPES["paper"]
     assert (paper.optimiser, paper.learning_rate, paper.batch_size) == ("adam", 1e-4, 64)
-    assert (paper.epochs, paper.precision, paper.scaling) == (500, "float32", "raw")
-    assert (paper.dropout, paper.drop_path) == (0.25, 0.2)
+    assert (paper.epochs, paper.precision) == (500, "float32")
+    assert paper.network_options["hmc_vit"] == {"scaling": "raw", "dropout": 0.25, "drop_path": 0.2}
 
 
 def short(name, **changes):
@@ -99,7 +100,9 @@ def test_interrupted_training_ends_with_the_same_weights(
     dataset, tmp_path, monkeypatch, capsys, name
 ):
     def train():
-        return train_variant("test", LABEL, False, dataset, short(name), 0, tmp_path / "run.pt")
+        return train_variant(
+            "test", LABEL, Architecture(), dataset, short(name), 0, tmp_path / "run.pt"
+        )
 
     whole, curve = train()
     assert curve[-1]["validation"] < curve[0]["validation"]
@@ -139,21 +142,34 @@ def test_a_step_reads_nothing_back_from_the_device(dataset, tmp_path, monkeypatc
 
     monkeypatch.setattr(variants, "best_device", lambda: meta)
     monkeypatch.setattr(variants, "train", two_steps)
-    model, _ = train_variant("test", LABEL, False, dataset, short(name), 0, tmp_path / "run.pt")
+    model, _ = train_variant(
+        "test", LABEL, Architecture(), dataset, short(name), 0, tmp_path / "run.pt"
+    )
     assert len(changed) == 2 and model.network.bias.is_meta
 
 
 def test_nan_loss_stops_training(dataset, tmp_path):
     recipe = short("paper", learning_rate=1e30)
     with pytest.raises(sigdoa.InputError, match="NaN"):
-        train_variant("test", LABEL, False, dataset, recipe, 0, tmp_path / "run.pt")
+        train_variant("test", LABEL, Architecture(), dataset, recipe, 0, tmp_path / "run.pt")
 
 
 def test_off_grid_draws_are_continuous_and_in_view(tmp_path):
-    OffGrid(min_separation=0.25, snr_db=(0, 5), budget=0.5).write(tmp_path / "x.h5", ARRAY, DESIGN)
+    off_grid = OffGrid(min_separation=0.25, snr_db=(0, 5), budget=0.5)
+    DESIGN.write_off_grid(tmp_path / "x.h5", ARRAY, off_grid)
     angles = Dataset(tmp_path / "x.h5").read("training", 0, 10**6).angles
     assert len(angles) == 2040 and np.abs(angles).max() <= 30 and np.diff(angles).min() >= 0.2499
     assert (angles % 1).std() == pytest.approx(12**-0.5, abs=0.02)
+
+
+def test_training_draws_its_counts_and_its_scene_from_the_design(tmp_path):
+    changes = {"sources": [1, 3], "snr_db": [10], "scene": {"power_difference_db": [0, 10]}}
+    DESIGN.model_copy(update=changes).write(tmp_path / "x.h5", ARRAY)
+    samples = Dataset(tmp_path / "x.h5").read("training", 0, 10**6)
+    counts = np.isfinite(samples.angles).sum(-1)
+    for count, power in [(1, 1 + 55), (3, 1 + 55 + 20)]:
+        assert (counts == count).mean() == pytest.approx(0.5, abs=0.04)
+        assert samples.diagonal[counts == count].mean() == pytest.approx(power, rel=0.08)
 
 
 def test_pretraining_learns(defaults, tmp_path):

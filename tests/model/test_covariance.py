@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import sigdoa
 from sigdoa.model.covariance import forward_backward, smooth
 from sigdoa.model.geometry import Line
-from sigdoa.model.simulation import draw_covariance, exact_covariance, source_covariance
+from sigdoa.model.simulation import draw_covariance, exact_covariance, response, source_covariance
 from tests import signals
 
 
@@ -33,7 +33,7 @@ def test_exact_covariance_matches_numpy():
     line, sources = Line.uniform(8, 0.4), source_covariance(np.array([3.0, 9.0]), 0.7)
     steering = line.steering(line.directions(np.array([-20.0, 5.0])))
     expected = signals.exact([-20, 5], [3, 9], 8, 0.4, 0.7)
-    np.testing.assert_allclose(exact_covariance(steering, sources), expected, atol=1e-12)
+    np.testing.assert_allclose(exact_covariance(response(steering), sources), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("count", [1, 3, 6, 50])

@@ -1,4 +1,6 @@
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -6,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from stages.quick import copy_project
+from stages.copies import copy_project
 
 ROOT = Path(__file__).parents[2]
 TINY = {
@@ -61,8 +63,15 @@ class Clone:
     def configure(self, changes=()):
         copy_project(ROOT, self.path, {**TINY, **dict(changes)})
 
+    def repro(self, targets=""):
+        """The stages that ran."""
+        return set(re.findall(r"Running stage '(.+)':", self.run(f"dvc repro {targets}")))
+
+    def metrics(self):
+        return json.loads((self.path / "reports/metrics.json").read_text())
+
     def copy(self, path):
-        shutil.copytree(self.path, path)
+        shutil.copytree(self.path, path, symlinks=True)
         return Clone(path)
 
 

@@ -8,6 +8,8 @@ from sigdoa import InputError
 from stages import check
 from stages.checkpoints import checkpoint_path
 
+OUTPUTS = ["data/checked", "data/scenes.json", "data/inputs", "data/links"]
+
 
 @pytest.mark.parametrize(
     ("key", "value", "named"),
@@ -33,6 +35,15 @@ from stages.checkpoints import checkpoint_path
         ("evaluate.readouts.gausian", "peaks", "evaluate.readouts.gausian"),
         ("evaluate.studies.paper_accuracy.vary", {"snr": [0]}, "paper_accuracy.snr: unknown"),
         ("evaluate.studies.paper_accuracy.fixed.separation", 130, "paper_accuracy: a separation"),
+        ("evaluate.studies.paper_accuracy.methods", ["musik"], "methods: there is no method"),
+        ("generate.sources", 4, "generate.sources: .* at most 3"),
+        ("generate.sources", 5, "generate.sources"),
+        ("generate.scene", {"coupling": [0, 2]}, "generate.scene.coupling"),
+        ("array.positions", [0, 1, 3], "array"),
+        ("labels.sigmoid.network", "resnet", "labels.sigmoid.network.kind"),
+        ("labels.sigmoid.network", {"kind": "mlp", "wide": 3}, "labels.sigmoid.network.wide"),
+        ("labels.sigmoid.file", "none.py", "labels.sigmoid.file"),
+        ("baselines.music.reads", ["none.npy"], "baselines.music: none.npy"),
         ("baselines.music.method", "musik", "baselines.music"),
         ("baselines.sigmoid", {"method": "ml"}, "baselines.sigmoid: another method"),
         ("baselines", {"a;b": {"method": "ml"}}, "baselines.a;b"),
@@ -43,7 +54,7 @@ def test_a_bad_value_is_named_in_one_line(configured, monkeypatch, key, value, n
     monkeypatch.setattr(check.psutil, "virtual_memory", lambda: types.SimpleNamespace(total=16e9))
     configured.configure({key: value})
     with pytest.raises(InputError, match=named) as caught:
-        check.main("data/checked", "data/scenes.json")
+        check.main(*OUTPUTS)
     assert "\n" not in str(caught.value)
 
 
@@ -51,7 +62,7 @@ def test_params_saved_on_windows_are_read(configured):
     configured.configure()
     text = Path("params.yaml").read_text().replace("learning_rate:", "learning_rate: 1e-4", 1)
     Path("params.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
-    check.main("data/checked", "data/scenes.json")
+    check.main(*OUTPUTS)
     assert check.params.section(check.Train, "train").resolved().learning_rate == 1e-4
 
 
@@ -59,7 +70,7 @@ def test_a_title_line_is_named(configured):
     configured.configure()
     Path("params.yaml").write_text("My settings\n" + Path("params.yaml").read_text())
     with pytest.raises(InputError, match=r"params\.yaml.*line"):
-        check.main("data/checked", "data/scenes.json")
+        check.main(*OUTPUTS)
 
 
 def test_checkpoints_of_other_settings_data_or_code_have_other_names(tmp_path, monkeypatch):

@@ -17,24 +17,24 @@ def ran(output):
 
 
 def test_second_run_does_nothing_and_a_fresh_clone_is_current(clone, tmp_path):
-    assert not ran(clone.run("dvc repro"))
+    assert not clone.repro()
     clone.run(f"git clone -q . {tmp_path}/fresh")
     assert not ran(clone.run(f"cd {tmp_path}/fresh && dvc repro --dry --allow-missing"))
 
 
 def test_scores_come_from_the_kept_estimates_on_shared_trials(reproduced):
-    metrics = json.loads((reproduced.path / "reports/metrics.json").read_text())
+    metrics = reproduced.metrics()
     assert list(metrics) == ["sigmoid", "gaussian", "music"]
     for name, readout in [("sigmoid", "peaks"), ("music", "own")]:
         with h5py.File(reproduced.path / f"data/estimates/{name}.h5") as file:
             first = file["scene_000"]
-            error = rmse(completed(first[readout][:], 0), first["truth"][:])
+            error = rmse(completed(first[readout][:], first["truth"][:], 0), first["truth"][:])
         assert metrics[name]["rmse_2deg_5db"] == pytest.approx(error, rel=1e-3)
 
 
 def test_changing_w_retrains_one_model_and_shows_in_diffs(clone):
     clone.configure({"labels.sigmoid.w": 5.0})
-    assert ran(clone.run("dvc repro")) == {
+    assert clone.repro() == {
         "check",
         "off_grid@sigmoid",
         "train@sigmoid",
@@ -53,13 +53,13 @@ def test_changing_w_retrains_one_model_and_shows_in_diffs(clone):
 def test_changing_a_plot_retrains_nothing(clone):
     style = clone.path / "sigdoa/plots/style.py"
     style.write_text(style.read_text().replace("dpi=150", "dpi=40"))
-    assert ran(clone.run("dvc repro")) == {"check", "report"}
+    assert clone.repro() == {"check", "report"}
     assert "figure3.png" in clone.run("git status --short")
 
 
 def test_changing_what_a_study_plots_reruns_only_the_report(clone):
     clone.configure({"evaluate.studies.paper_accuracy.plot": ["resolved", "bias"]})
-    assert ran(clone.run("dvc repro")) == {"check", "report"}
+    assert clone.repro() == {"check", "report"}
     assert "paper_accuracy.png" in clone.run("git status --short")
 
 
@@ -67,7 +67,7 @@ def test_editing_an_estimator_or_the_signal_model_retrains_nothing(clone):
     def edit(name):
         with (clone.path / name).open("a") as file:
             file.write("# edited\n")
-        return ran(clone.run("dvc repro"))
+        return clone.repro()
 
     assert edit("sigdoa/estimators/spectral.py") == {"check", "baselines@music", "report"}
     stages = edit("sigdoa/model/simulation.py")
@@ -96,12 +96,9 @@ def test_experiment_on_another_array_with_fewer_snapshots_than_sensors(clone):
 def test_queued_sweep_runs_side_by_side_and_is_shared(clone, tmp_path, request):
     clone.run(f"git clone -q --bare . {tmp_path}/origin && git remote add origin {tmp_path}/origin")
     clone.run(f"dvc remote add -d store {tmp_path}/store && git commit -qam remote")
-    clone.run(
-        "dvc exp run --queue -S labels.sigmoid.w=0.1,1.0 -S labels.gaussian.sigma=0.5 "
-        "-S labels.sigmoid.grid_step=0.5 -S generate.grid_step=30"
-    )
+    clone.run("dvc exp run --queue -S labels.sigmoid.w=0.1,5.0")
     makefile = request.config.rootpath / "Makefile"
-    clone.run(f"env -u OMP_NUM_THREADS make -f {makefile} sweep ENV= JOBS=2 > ../sweep.log 2>&1")
+    clone.run(f"env -u OMP_NUM_THREADS make -f {makefile} sweep ENV= JOBS=2")
     try:
         deadline = time.monotonic() + 240
         while re.search("Queued|Running", status := clone.run("dvc queue status")):
@@ -116,21 +113,16 @@ def test_queued_sweep_runs_side_by_side_and_is_shared(clone, tmp_path, request):
         f"cd {tmp_path}/colleague && dvc exp pull origin && dvc exp show --csv > ../shown.csv"
     )
     shown = pd.read_csv(tmp_path / "shown.csv").dropna(subset="Experiment")
-    assert sorted(shown["labels.sigmoid.w"]) == [0.1, 1.0]
+    assert sorted(shown["labels.sigmoid.w"]) == [0.1, 5.0]
     assert shown["sigmoid.rmse_2deg_5db"].nunique() == 2
 
-
-def test_own_method_from_the_docs_is_in_every_table(clone, request):
-    manual = (request.config.rootpath / "docs/extending.md").read_text()
-    example = (clone.path / "examples/min_norm.py").read_text()
-    assert example in manual and len(example.splitlines()) < 20
-    clone.configure(
-        {"custom": {"min_norm": {"file": "examples/min_norm.py", "function": "min_norm"}}}
+    clone.run("python -m stages.sweep sigmoid.rmse_2deg_5db labels.sigmoid.w -o w")
+    table = pd.read_csv(clone.path / "w.csv").set_index("labels.sigmoid.w")["mean"]
+    assert table[0.2] == clone.metrics()["sigmoid"]["rmse_2deg_5db"]
+    assert table[shown["labels.sigmoid.w"]].tolist() == pytest.approx(
+        shown["sigmoid.rmse_2deg_5db"].tolist(), rel=1e-4
     )
-    assert ran(clone.run("dvc repro")) == {"check", "custom@min_norm", "report"}
-    for name in ("README.md", "readouts.csv", "metrics.json", "studies/paper_accuracy.csv"):
-        assert "min_norm" in (clone.path / "reports" / name).read_text()
-    assert "figure3.png" in clone.run("git status --short")
+    assert (clone.path / "w.pdf").exists()
 
 
 def test_a_mistake_stops_dvc_before_any_other_stage(clone):
@@ -142,7 +134,7 @@ def test_a_mistake_stops_dvc_before_any_other_stage(clone):
 def test_killed_training_resumes_to_the_same_weights(clone):
     clone.configure({"train.epochs": 4})
     model = clone.path / "data/models/sigmoid.safetensors"
-    arguments = "stages.train sigmoid data/dataset.h5 unused whole.safetensors whole.csv"
+    arguments = "stages.train sigmoid data/inputs/sigmoid.json data/dataset.h5 - whole whole.csv"
     stage = subprocess.Popen(
         ["python", "-m", *arguments.split()], cwd=clone.path, env=clone.environment
     )
@@ -153,4 +145,4 @@ def test_killed_training_resumes_to_the_same_weights(clone):
     stage.wait()
     assert "resuming" in clone.run("dvc repro --single-item train@sigmoid")
     assert "resuming" not in clone.run(f"python -m {arguments}")
-    assert model.read_bytes() == (clone.path / "whole.safetensors").read_bytes()
+    assert model.read_bytes() == (clone.path / "whole").read_bytes()

@@ -30,7 +30,7 @@ SHARED = 16  # channels passed to each neighbour, and to all sectors
 def shipped_weights() -> dict[str, Batch]:
     from sigdoa.weight_files import load_weights
 
-    return load_weights(WEIGHTS, ARCHITECTURE)[0]
+    return load_weights(WEIGHTS)[0]
 
 
 @cache

@@ -1,1 +1,1 @@
-"""The HMC-ViT and its files."""
+"""The networks that can be trained under any label, and their files."""

@@ -4,28 +4,19 @@ Shapes: B batch, T tokens, L = M (M - 1) / 2 entries above the diagonal, G grid 
 """
 
 import math
-from typing import Literal
 
 import torch
+from pydantic import validate_call
 from torch import Tensor, nn
 from torch.nn import functional
+
+from sigdoa.learning.networks.network import Network, Scaling, Share, above_diagonal, three_channels
 
 WIDTH = 128
 HEADS = 8
 BLOCKS = 4
 PATCH = 6
 SECTORS = 8  # one class token and one output head each
-
-Scaling = Literal["raw", "normalised"]
-
-
-def features(upper: Tensor, diagonal: Tensor, scaling: Scaling) -> Tensor:
-    """Real part, imaginary part and phase: [B, 3, L]. Raw input assumes unit noise power."""
-    if scaling == "raw":
-        upper, phase_scale = upper / 16, 1.0
-    else:
-        upper, phase_scale = upper / diagonal.mean(-1, keepdim=True), 0.1 / math.pi
-    return torch.stack([upper.real, upper.imag, upper.angle() * phase_scale], dim=1).float()
 
 
 def class_tokens(tokens: Tensor) -> Tensor:
@@ -110,13 +101,20 @@ class SectorLinear(nn.Module):
         return torch.baddbmm(self.bias, hidden, self.weight)
 
 
-class HmcVit(nn.Module):
-    """[B, 3, L] -> [B, G], before the label's activation."""
+class HmcVit(Network):
+    learning_rate = 3e-3
 
+    @validate_call
     def __init__(
-        self, sensors: int, outputs: int, dropout: float = 0.0, drop_path: float = 0.0
+        self,
+        sensors: int,
+        outputs: int,
+        scaling: Scaling = "raw",
+        dropout: Share = 0.0,
+        drop_path: Share = 0.0,
     ) -> None:
         super().__init__()
+        self.scaling: Scaling = scaling
         entries = sensors * (sensors - 1) // 2
         self.stem = nn.Sequential(
             nn.Conv1d(3, 12, 3, padding=1),
@@ -142,6 +140,17 @@ class HmcVit(nn.Module):
         widths = [share] * (SECTORS - 1) + [share + rest]
         self.outputs = nn.ModuleList(nn.Linear(256, width, bias=False) for width in widths)
         self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def features(self, covariance: Tensor) -> Tensor:
+        """[B, 3, L]."""
+        return three_channels(above_diagonal(covariance), covariance, self.scaling)
+
+    def hidden_weights(self) -> list[Tensor]:
+        return [weight for weight in self.encoder.parameters() if weight.ndim == 2]
+
+    def activation_bytes(self) -> float:
+        tokens = len(self.positions)
+        return 4 * BLOCKS * tokens * (3 * HEADS * tokens + 20 * WIDTH)
 
     def forward(self, inputs: Tensor) -> Tensor:
         patches = self.stem(inputs).mT  # [B, T - SECTORS, WIDTH]

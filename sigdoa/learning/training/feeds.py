@@ -12,6 +12,14 @@ from sigdoa.learning.dataset import Dataset, Samples, sample_bytes
 WINDOW_BYTES = 2**29
 
 
+def covariances(samples: Samples[Tensor]) -> Tensor:
+    """[B, M, M]."""
+    sensors = samples.diagonal.shape[-1]
+    half = torch.diag_embed(samples.diagonal / 2).to(samples.upper.dtype)
+    half[:, *torch.triu_indices(sensors, sensors, 1, device=half.device)] = samples.upper
+    return half + half.mH
+
+
 class Feed:
     """The dataset, reshuffled each epoch within windows that stay resident on the device.
 
@@ -21,7 +29,7 @@ class Feed:
     def __init__(self, dataset: Dataset, batch_size: int, seed: int, device: torch.device) -> None:
         self.dataset, self.batch_size, self.seed, self.device = dataset, batch_size, seed, device
         budget = torch.cuda.mem_get_info()[1] // 4 if device.type == "cuda" else WINDOW_BYTES
-        self.window_steps = max(1, budget // sample_bytes(dataset.array.sensors) // batch_size)
+        self.window_steps = max(1, budget // sample_bytes(dataset.array.size) // batch_size)
         self.epoch_steps = math.ceil(dataset.sizes["training"] / batch_size)
         self._resident: dict[int, Samples[Tensor]] = {}
         self._shuffled_for: tuple[int, int] | None = None

@@ -54,14 +54,14 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for stack in self.stacks:
-            gradients = torch.stack([matrix.grad for matrix in stack])
+            gradients = torch.stack([matrix.grad.flatten(1) for matrix in stack])
             state = self.state[stack[0]]
             if not state:
                 state["momentum"] = torch.zeros_like(gradients)
             momentum = state["momentum"].lerp_(gradients, 1 - _MOMENTUM)
             ahead = gradients.lerp_(momentum, _MOMENTUM).to(self.dtype)  # Nesterov's
-            rows, columns = stack[0].shape
+            rows, columns = gradients.shape[1:]
             updates = orthogonalised(ahead.mT).mT if rows > columns else orthogonalised(ahead)
             size = self.param_groups[0]["lr"] * _ADAM_RMS * max(rows, columns) ** 0.5
             for matrix, update in zip(stack, updates.contiguous(), strict=True):
-                matrix.sub_(update, alpha=size)
+                matrix.sub_(update.view(matrix.shape), alpha=size)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from sigdoa.learning.training.muon import Muon
 
@@ -16,23 +16,23 @@ _GRADIENT_NORM = 1e-3  # below the usual norm, so every batch counts alike as th
 class Updater:
     """`adam` is plain Adam at a constant rate.
 
-    `muon` is Muon on the matrices of the network's `encoder` and Adam elsewhere, with clipped
-    gradients, a short warm-up and a linear decay to zero.
+    `muon` is Muon on the `hidden` weights and Adam elsewhere, with clipped gradients, a short
+    warm-up and a linear decay to zero.
     """
 
-    def __init__(self, network: nn.Module, kind: Optimiser, rate: float, steps: int) -> None:
+    def __init__(
+        self, network: nn.Module, hidden: list[Tensor], kind: Optimiser, rate: float, steps: int
+    ) -> None:
         self.kind, self.rate, self.steps = kind, rate, steps
         self.parameters = list(network.parameters())
         self.optimisers: list[torch.optim.Optimizer]
         if kind == "adam":
             self.optimisers = [torch.optim.Adam(self.parameters, rate, fused=True)]
             return
-        matrices = [p for p in network.get_submodule("encoder").parameters() if p.ndim == 2]
-        others = [p for p in self.parameters if not any(p is matrix for matrix in matrices)]
-        self.optimisers = [
-            Muon(matrices, rate),
-            torch.optim.Adam(others, rate, betas=(0.9, 0.99), eps=1e-12, fused=True),
-        ]
+        others = [p for p in self.parameters if not any(p is weight for weight in hidden)]
+        self.optimisers = [Muon(hidden, rate)] if hidden else []
+        if others:
+            self.optimisers += [torch.optim.Adam(others, rate, (0.9, 0.99), 1e-12, fused=True)]
 
     def update(self, step: int) -> None:
         share = 1.0

@@ -1,9 +1,8 @@
-"""The two named ways to train an HMC-ViT."""
+"""The two named ways to train a network."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from sigdoa.learning.networks.hmc_vit import Scaling
 from sigdoa.learning.training.optimisers import Optimiser
 
 Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where it is native
@@ -13,14 +12,12 @@ Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where it is
 class Recipe:
     name: str
     optimiser: Optimiser
-    learning_rate: float
+    learning_rate: float | None  # None: the network's own
     batch_size: int
     epochs: float
     precision: Precision
-    scaling: Scaling
-    dropout: float
-    drop_path: float
-    start_at_mean: bool  # set the output bias to the mean target
+    network_options: dict[str, dict[str, Any]]  # by kind, unless params.yaml gives them
+    start_at_mean: bool  # offset the output by the mean target
     validation_samples: int | None  # None: the whole validation split
 
 
@@ -28,13 +25,15 @@ RECIPES = {
     "fast": Recipe(
         name="fast",
         optimiser="muon",
-        learning_rate=2e-3,
-        batch_size=128,
-        epochs=1,
+        learning_rate=None,
+        batch_size=96,
+        epochs=0.6,
         precision="auto",
-        scaling="normalised",
-        dropout=0.0,
-        drop_path=0.0,
+        network_options={
+            "hmc_vit": {"scaling": "unit"},
+            "low_snr_cnn": {"scaling": "unit", "dropout": 0.0},
+            "mlp": {"scaling": "unit"},
+        },
         start_at_mean=True,
         validation_samples=1024,
     ),
@@ -45,9 +44,7 @@ RECIPES = {
         batch_size=64,
         epochs=500,
         precision="float32",
-        scaling="raw",
-        dropout=0.25,
-        drop_path=0.2,
+        network_options={"hmc_vit": {"scaling": "raw", "dropout": 0.25, "drop_path": 0.2}},
         start_at_mean=False,
         validation_samples=None,
     ),

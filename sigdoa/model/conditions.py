@@ -1,0 +1,110 @@
+"""All of a scene but its directions and SNR. Training, studies and `sigdoa simulate` share it."""
+
+from collections.abc import Iterator
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+
+from sigdoa.batches import Batch, chunks
+from sigdoa.errors import InputError
+from sigdoa.model.geometry import Geometry, Line
+from sigdoa.model.layout import gaps, geometry_of
+from sigdoa.model.simulation import (
+    complex_normal,
+    draw_factor,
+    draw_gains,
+    draw_qpsk,
+    exact_covariance,
+    response,
+    source_covariance,
+)
+from sigdoa.settings import Array, Decibels, Settings
+
+SNAPSHOT_ENTRIES = 2**21  # held at a time
+
+
+def array_geometry(array: Array) -> Geometry:
+    """A line, or any other shape with its sources in the x-y plane."""
+    if array.positions is None:
+        return Line.uniform(array.size, array.spacing or 0.0, array.fov)
+    if len({np.shape(position) for position in array.positions}) > 1:
+        raise InputError("every position must have the same number of coordinates")
+    points = np.array(array.positions)
+    if isinstance(line := geometry_of(points, array.fov), Line):
+        return line
+    if array.fov[1] - array.fov[0] == 360:
+        raise InputError("the view must leave a gap, as labels and scores do not wrap around")
+    return geometry_of(points, array.fov, elevation=0.0)
+
+
+class Conditions(Settings):
+    power_difference_db: Decibels = 0.0  # by which the first source is stronger than the others
+    snr_spread_db: NonNegativeFloat = 0.0  # each SNR is drawn uniformly within this
+    correlation: float = Field(default=0.0, ge=-1, le=1)  # real, at the first sensor
+    gain_error_db: NonNegativeFloat = 0.0  # rms, drawn afresh for each observation
+    phase_error_deg: NonNegativeFloat = 0.0
+    coupling: float = Field(default=0.0, ge=0, lt=1)  # between the nearest sensors
+    noise_correlation: float = Field(default=0.0, ge=0, le=0.99)  # likewise
+    signal: Literal["gaussian", "qpsk"] = "gaussian"
+    snapshots: PositiveInt | None = None  # None: the array's
+
+    @model_validator(mode="after")
+    def _symbols_can_be_shared(self) -> Self:
+        if self.signal == "qpsk" and self.correlation < 0:
+            raise ValueError("qpsk signals cannot have a negative correlation")
+        return self
+
+    def require_sources(self, sources: int) -> None:
+        if self.correlation * (sources - 1) < -1:
+            raise InputError(
+                f"{sources} sources cannot all have a correlation of {self.correlation:g}"
+            )
+
+    def levels(self, snr_db: Batch, sources: int, rng: np.random.Generator) -> Batch:
+        """Each source's SNR: [B] -> [B, K]."""
+        spread = rng.uniform(-1, 1, (len(snr_db), sources)) * self.snr_spread_db
+        return snr_db[:, np.newaxis] + spread + self.power_difference_db * np.eye(sources)[0]
+
+    def response(self, geometry: Geometry, directions: Batch, rng: np.random.Generator) -> Batch:
+        """G C A, [..., M, K], with the gains G drawn from `rng`.
+
+        Sensors d apart, and h times as far as the nearest two, couple by c exp(-j 2π d) / h.
+        """
+        arriving = response(geometry.steering(directions))
+        if self.coupling:
+            distance = gaps(geometry.positions)
+            delay = np.exp(-2j * np.pi * np.nan_to_num(distance, posinf=0))
+            arriving = arriving + self.coupling * distance.min() / distance * delay @ arriving
+        gains = draw_gains(arriving.shape[:-1], self.gain_error_db, self.phase_error_deg, rng)
+        return gains[..., np.newaxis] * arriving
+
+    def noise(self, geometry: Geometry) -> Batch:
+        """Its covariance, ρ^h between sensors that are h times as far apart as the nearest two."""
+        distance = gaps(geometry.positions)
+        return self.noise_correlation ** np.nan_to_num(distance / distance.min(), posinf=0)
+
+    def exact(self, geometry: Geometry, response: Batch, levels: Batch) -> Batch:
+        sources = source_covariance(levels, self.correlation)
+        return exact_covariance(response, sources, self.noise(geometry))
+
+    def factors(
+        self,
+        geometry: Geometry,
+        response: Batch,
+        levels: Batch,
+        snapshots: int,
+        rng: np.random.Generator,
+    ) -> Iterator[Batch]:
+        """Runs of matrices F [B, M, n], each of which has the sample covariance F F^H / N.
+
+        Gaussian signals need only n ≤ M columns. For QPSK, F is the snapshots themselves.
+        """
+        if self.signal == "gaussian":
+            yield draw_factor(self.exact(geometry, response, levels), snapshots, rng)
+            return
+        colouring = np.linalg.cholesky(self.noise(geometry))
+        for rows in chunks(len(levels), geometry.sensors * snapshots, SNAPSHOT_ENTRIES):
+            symbols = draw_qpsk(levels[rows], self.correlation, snapshots, rng)
+            white = complex_normal((len(symbols), geometry.sensors, snapshots), rng)
+            yield response[rows] @ symbols + colouring @ white

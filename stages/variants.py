@@ -1,0 +1,49 @@
+"""An entry under `labels`: a label and a network, each built in or from the user's own file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sigdoa.errors import InputError
+from sigdoa.learning.labels import LABELS, Label
+from sigdoa.learning.networks.network import Network
+from sigdoa.learning.networks.trained import NETWORKS, Architecture
+from sigdoa.user_code import definitions, subclasses
+from stages import params
+
+
+@dataclass(frozen=True)
+class Variant:
+    label: Label
+    architecture: Architecture
+    code: dict[str, Any]  # the user's two classes, by name
+    off_grid: bool
+
+
+def _chosen(entry: dict[str, Any], key: str, built_in: Mapping[str, Any], base: type) -> Any:
+    """The class that `kind` names. Takes `file` out of the entry."""
+    if (file := params.parse(str | None, entry.pop("file", None), f"{key}.file")) is not None:  # type: ignore[arg-type]
+        with params.blaming(f"{key}.file"):
+            own = subclasses(definitions([file]), base)
+            if not own:
+                raise InputError(f"{file} defines no subclass of {base.__name__}")
+    known = built_in if file is None else own
+    if str(entry.get("kind")) not in known:
+        raise InputError(f"{key}.kind: must be one of {', '.join(known)}")
+    return known[entry["kind"]]
+
+
+def read_variant(name: str) -> Variant:
+    key = f"labels.{name}"
+    entry = params.parse(dict[str, Any], params.load()["labels"][name], key)
+    off_grid, given = entry.pop("off_grid", None), entry.pop("network", None) or "hmc_vit"
+    entry.pop("reads", None)
+    label = params.parse(_chosen(entry, key, LABELS, Label), entry, key)
+    key += ".network"
+    options = params.parse(
+        dict[str, Any], {"kind": given} if isinstance(given, str) else given, key
+    )
+    network = _chosen(options, key, NETWORKS, Network)
+    architecture = Architecture(options.pop("kind"), network, options)
+    code = {label.kind: type(label), architecture.kind: network}
+    return Variant(label, architecture, code, off_grid is not None)

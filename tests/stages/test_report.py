@@ -1,0 +1,29 @@
+import re
+
+import pandas as pd
+import pytest
+
+from sigdoa import InputError
+from stages.sweep import summarise
+
+
+def test_every_figure_has_a_pdf_of_a_journals_width_with_truetype_fonts(request):
+    reports = request.config.rootpath / "reports"
+    pictures = list(reports.glob("figures/*.png"))
+    assert len(pictures) > 4
+    for picture in pictures:
+        pdf = (reports / "print" / f"{picture.stem}.pdf").read_bytes()
+        assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+        assert round(float(re.search(rb"/MediaBox \[ 0 0 (\S+)", pdf)[1]) / 72, 2) in (3.5, 7.16)
+
+
+def test_a_sweep_pools_seeds_and_nothing_else():
+    settings = pd.DataFrame(
+        {"train.seed": [0, 1, 0, 0], "labels.a.w": [1, 1, 2, 2], "train.epochs": [1, 1, 1, 4]}
+    )
+    metrics = pd.DataFrame({"a.rmse": [0.2, 0.4, 0.5, 0.1]})
+    table = summarise(settings, metrics, "rmse", "labels.a.w")
+    assert table["runs"].tolist() == [2, 1, 1] and table["series"].nunique() == 2
+    assert table.loc[0, ["min", "mean", "max"]].tolist() == pytest.approx([0.2, 0.3, 0.4])
+    with pytest.raises(InputError, match=r"try labels\.a\.w"):
+        summarise(settings, metrics, "rmse", "labels.a.v")
