@@ -25,7 +25,7 @@ test: $(ENV)
 	ruff check .
 	ruff format --check .
 	mypy
-	OMP_NUM_THREADS=1 pytest --numprocesses 2
+	OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist worksteal
 
 # Runs the queued experiments JOBS at a time, and shares the cores out among them. An idle
 # worker can outlive the queue, so it must not hold this command's output open.

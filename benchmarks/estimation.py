@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from doa_py import algorithm
-from doa_py.arrays import UniformLinearArray
-from scipy.signal import find_peaks
 
 import sigdoa
+from benchmarks.faulty_arrays import ALL, Case, line, ring, square
+from benchmarks.peers import doa_py, doa_py_on_ring, pyargus_on_ring
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import in_turns, seconds
 from sigdoa.batches import Batch
@@ -27,14 +26,12 @@ from sigdoa.model.simulation import (
     exact_covariance,
     place_sources,
     response,
+    snapshots_of,
     source_covariance,
 )
 from sigdoa.settings import Array
 
-GRID = np.arange(-90, 90, 0.25)
-THROUGHPUT_TARGETS = {"music": 5, "root_music": 4, "esprit": 3, "auto": 2}
-SIZES = [(m, batch) for m in (8, 16) for batch in (1, 10, 1000, 10_000, 100_000)]
-SIZES += [(64, 1), (64, 10), (64, 1000), (256, 1), (256, 10), (256, 100)]
+THROUGHPUT_TARGETS = {"music": 7, "root_music": 7, "esprit": 3.5, "auto": 2}
 ERRORS = {"gain_error_db": 0.5, "phase_error_deg": 5}
 RICHER_SCENES: list[tuple[str, int, int, dict[str, Any]]] = [  # sensors, batch and scene
     ("a coherent pair", 16, 100, {"correlation": 1}),
@@ -53,8 +50,8 @@ def line_covariance(
     angles: Batch, snr_db: Batch, sensors: int, gains: Batch | None = None
 ) -> Batch:
     """The exact one, of uncorrelated sources on a half-wave line."""
-    line = Line.uniform(sensors, 0.5)
-    arriving = response(line.steering(line.directions(angles)))
+    array = Line.uniform(sensors, 0.5)
+    arriving = response(array.steering(array.directions(angles)))
     if gains is not None:
         arriving = gains[..., np.newaxis] * arriving
     return exact_covariance(arriving, source_covariance(snr_db))
@@ -69,21 +66,8 @@ def scenes(sensors: int, batch: int, snapshots: int) -> Any:
     return np.concatenate([draw_snapshots(part, snapshots, rng) for part in parts])
 
 
-def ours(method: str, x: Any, sources: int | None = 2) -> sigdoa.Estimate:
-    return sigdoa.estimate(sigdoa.covariance(x), x.shape[-1], 0.5, sources, method)
-
-
-def peer(method: str, sensors: int) -> Callable[[Any], object]:
-    """doa-py's method of that name, or its root-MUSIC for `auto`. It takes one trial per call."""
-    array = UniformLinearArray(sensors, 0.5)
-
-    def music(x: Any) -> object:
-        spectrum = algorithm.music(x, 2, array, 3e8, GRID)
-        peaks = find_peaks(spectrum)[0]
-        return GRID[peaks[np.argsort(spectrum[peaks])[-2:]]]
-
-    direct = algorithm.esprit if method == "esprit" else algorithm.root_music
-    return music if method == "music" else lambda x: direct(x, 2, array, 3e8)
+def ours(method: str, x: Any, sources: int | None = 2) -> Any:
+    return sigdoa.estimate(sigdoa.covariance(x), x.shape[-1], 0.5, sources, method).angles
 
 
 def each(work: Callable[[Any], object], trials: Any) -> float:
@@ -92,37 +76,78 @@ def each(work: Callable[[Any], object], trials: Any) -> float:
     return seconds(lambda: work(next(cycle)), 0.1)
 
 
-def beside_peer(method: str, x: Any, *, batched: bool) -> list[float]:
-    """Our seconds per trial, and doa-py's."""
+def beside(
+    work: Callable[[Any], object], peer: Callable[[Any], object], x: Any, *, batched: bool = False
+) -> list[float]:
+    """Our seconds per trial, and the peer's."""
 
     def mine() -> float:
-        if batched:
-            return seconds(partial(ours, method, x), 0.1) / len(x)
-        return each(partial(ours, method), x)
+        return seconds(partial(work, x), 0.1) / len(x) if batched else each(work, x)
 
-    return in_turns(mine, partial(each, peer(method, x.shape[-2]), x))
+    return in_turns(mine, partial(each, peer, x))
 
 
-def targets() -> Iterator[Row]:
+def compared(name: str, times: list[float], target: float) -> Row:
+    """`target` is the least ratio of the peer's time to ours."""
+    mine, theirs = times
+    words = f"{target:g} x" if target >= 1 else f"1 / {1 / target:g}"
+    figures = [round(1e6 * mine), round(1e6 * theirs), theirs / mine]
+    return [name, *figures, words, verdict(theirs >= target * mine)]
+
+
+def one_call() -> Iterator[Row]:
+    for sensors in (4, 8, 16, 64, 256):
+        x = scenes(sensors, 20, 1000)
+        for method in ("music", "root_music", "esprit"):
+            times = beside(partial(ours, method), doa_py(method, sensors), x)
+            target = 2 if sensors >= 16 and method != "esprit" else 1
+            yield compared(f"`{method}`, {sensors} sensors", times, target)
+
+
+def batches() -> Iterator[Row]:
     x = scenes(16, 1000, 1000)
-    cases = [(method, "batch", target) for method, target in THROUGHPUT_TARGETS.items()]
-    cases += [(method, "one call", 1) for method in THROUGHPUT_TARGETS if method != "auto"]
-    for method, kind, target in cases:
-        mine, theirs = beside_peer(method, x, batched=kind == "batch")
-        figures = [1e6 * mine, 1e6 * theirs, theirs / mine]
-        yield [f"`{method}`, {kind}", *figures, f"{target} x", verdict(theirs >= target * mine)]
-    mine = each(lambda trial: ours("esprit", trial).std, x)
-    yield ["`esprit`, one call, reading `std`", 1e6 * mine, "", "", "", ""]
-    for name, sources in [("count given", 2), ("counting", None)]:
-        mine = each(partial(ours, "auto", sources=sources), x)
-        yield [
-            f"`auto`, one call, {name}",
-            round(1e6 * mine),
-            "",
-            "",
-            "3000 µs",
-            verdict(mine < 3e-3),
-        ]
+    for method, target in THROUGHPUT_TARGETS.items():
+        times = beside(partial(ours, method), doa_py(method, 16), x, batched=True)
+        yield compared(f"`{method}`, 1000 trials of 16 sensors", times, target)
+
+
+def counting() -> Iterator[Row]:
+    work, rng = partial(ours, "auto", sources=None), np.random.default_rng(0)
+    times = beside(work, doa_py("auto", 16), scenes(16, 100, 1000))
+    yield compared("`auto`, counting, ideal line of 16", times, 1 / 3)
+    r = Case(line(8), (-25, 0, 30), (20, 10, 5), ALL).draw(1000, rng)[0]
+    x, peer = snapshots_of(np.linalg.cholesky(1000 * r), 1000, rng), doa_py("auto", 8, 3)
+    name = "`auto`, counting, 3 sources on 8 sensors with every fault"
+    yield compared(name, beside(work, peer, x), 1 / 150)
+    yield compared("the same, 1000 trials", beside(work, peer, x, batched=True), 1 / 25)
+
+
+def on_a_ring() -> Iterator[Row]:
+    """Beside the faster of pyArgus and doa-py. All are told the elevation."""
+    positions, rng = ring(8, 0.6), np.random.default_rng(0)
+    x = draw_snapshots(Case(positions, (0, 60), jitter=180).draw(1000, rng)[0], 1000, rng)
+    from_covariance = pyargus_on_ring(8, 0.6)
+    peers = [doa_py_on_ring(8, 0.6), lambda x: from_covariance(x @ x.conj().T)]
+    peer = min(peers, key=lambda peer: each(peer, x))
+
+    def work(x: Any) -> object:
+        known: dict[str, Any] = {"positions": positions, "elevation": 0}
+        return sigdoa.estimate(sigdoa.covariance(x), 1000, None, 2, "music", **known).angles
+
+    yield compared("`music`, ring of 8", beside(work, peer, x), 2)
+    yield compared("the same, 1000 trials", beside(work, peer, x, batched=True), 10)
+
+
+def planes() -> Iterator[Row]:
+    for side in (4, 8, 16):
+        case = Case(square(side), (0, 80), elevation=(30, 45), jitter=180)
+        r, cells = case.draw(4, np.random.default_rng(0))[0], []
+        for method, sources in [("music", 2), ("auto", 2), ("auto", None)]:
+            known: dict[str, Any] = {"sources": sources, "positions": case.positions}
+            cells.append(
+                1e3 * each(partial(sigdoa.estimate, snapshots=1000, method=method, **known), r)
+            )
+        yield [side**2, *cells]
 
 
 def without_peers(folder: Path) -> Iterator[Row]:
@@ -131,7 +156,13 @@ def without_peers(folder: Path) -> Iterator[Row]:
     untrained = TrainedModel(Architecture(), array, label)
     untrained.facts = {"off_grid": True}
     untrained.save(model)
-    works = {f"`{method}`": partial(ours, method) for method in ("bartlett", "mvdr", "ml")}
+    works: dict[str, Callable[[Any], object]] = {
+        f"`{method}`": partial(ours, method)
+        for method in ("bartlett", "mvdr", "ml", "sbl", "spice")
+    }
+    works["`esprit`, reading `std`"] = lambda x: (
+        sigdoa.estimate(sigdoa.covariance(x), 1000, 0.5, 2, "esprit").std
+    )
     works["an HMC-ViT's file"] = partial(ours, str(model))
     x, angles = scenes(16, 1000, 1000), np.linspace([-60, -58], [58, 60], 1000)
     cases: list[tuple[str, Callable[[Any], object], Any]] = [
@@ -140,17 +171,6 @@ def without_peers(folder: Path) -> Iterator[Row]:
     cases.append(("`crb`", partial(sigdoa.crb, snr_db=5), angles))
     for name, work, data in cases:
         yield [name, round(1e6 * each(work, data)), 1e6 * seconds(partial(work, data)) / len(data)]
-
-
-def sizes() -> Iterator[Row]:
-    for sensors, batch in SIZES:
-        snapshots = min(1000, 6 * 10**7 // (sensors * batch))  # under 1 GB
-        x = scenes(sensors, batch, snapshots)
-        cells = []
-        for method in THROUGHPUT_TARGETS:
-            mine = seconds(partial(ours, method, x), 0.3) / batch
-            cells.append(f"{1e6 * mine:,.0f} ({each(peer(method, sensors), x) / mine:.1f} x)")
-        yield [sensors, f"{batch:,}", snapshots, *cells]
 
 
 def richer_models() -> Iterator[Row]:
@@ -168,13 +188,13 @@ def richer_models() -> Iterator[Row]:
 
 
 def main() -> None:
-    columns = ["Work, 16 x 1000", "sigdoa µs", "doa-py µs", "Ratio", "Target", ""]
-    show("Estimation", columns, targets())
+    columns = ["From snapshots to angles", "sigdoa µs", "Peer µs", "Ratio", "Target", ""]
+    rows = itertools.chain(one_call(), batches(), counting(), on_a_ring())
+    show("Estimation", columns, rows)
+    show("Milliseconds on a square", ["Sensors", "`music`", "`auto`", "Counting"], planes())
     with tempfile.TemporaryDirectory() as folder:
         columns = ["Work, 16 x 1000", "One call, µs", "In a batch of 1000, µs"]
         show("Without a peer", columns, without_peers(Path(folder)))
-    columns = ["Sensors", "Batch", "Snapshots", *(f"`{name}`" for name in THROUGHPUT_TARGETS)]
-    show("Microseconds per trial, and throughput over doa-py's", columns, sizes())
     columns = ["Scene", "Sensors", "Batch", "Count given: one call", "In a batch"]
     show(
         "Milliseconds per covariance",

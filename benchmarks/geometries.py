@@ -1,21 +1,18 @@
 """`auto` beside the bound on arrays of every kind, and beside pyArgus on a ring."""
 
 from collections.abc import Iterator
-from types import SimpleNamespace
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
-from pyargus import directionEstimation as pyargus
 from scipy.optimize import linear_sum_assignment
 
 import sigdoa
 from benchmarks.faulty_arrays import NESTED, Case, ring, square
+from benchmarks.peers import pyargus_on_ring
 from benchmarks.tables import Row, show, verdict
 from sigdoa.batches import Batch
 from sigdoa.evaluation.scores import completed, resolved
 from sigdoa.model.geometry import wrapped
-from sigdoa.peaks import highest_peaks
 
 TRIALS = 400
 CLOUD = np.random.default_rng(1).uniform(-0.7, 0.7, (10, 3))
@@ -69,21 +66,6 @@ def efficiency(seed: int) -> Iterator[Row]:
             ]
 
 
-def _magnitude(values: Batch) -> Batch:
-    return np.abs(np.asarray(values).squeeze())
-
-
-def peer_music(r: Batch, radius: float) -> Batch:
-    """pyArgus's two highest peaks, on a grid of 0.25°."""
-    grid = np.arange(-180, 180, 0.25)
-    vectors = pyargus.gen_uca_scanning_vectors(r.shape[-1], radius, grid)
-    # pyArgus stores 1 x 1 matrices as numbers, which NumPy no longer allows.
-    with patch.object(pyargus, "np", SimpleNamespace(**{**vars(np), "abs": _magnitude})):
-        spectra = np.array([np.abs(pyargus.DOA_MUSIC(matrix, vectors, 2)) for matrix in r])
-    peaks = highest_peaks(spectra, 2, periodic=True)
-    return np.where(peaks < 0, np.nan, grid[peaks])
-
-
 def resolution(seed: int) -> Iterator[Row]:
     """The least separation at which 90 % are resolved. Both are told the count and elevation."""
     positions = ring(5, 0.4)
@@ -98,7 +80,7 @@ def resolution(seed: int) -> Iterator[Row]:
                         r, 1000, sources=2, positions=positions, elevation=0
                     ).angles
                 elif "auto" in needed:  # its scan is slow, and cannot change the verdict sooner
-                    angles = peer_music(r, 0.4)
+                    angles = np.array(list(map(pyargus_on_ring(5, 0.4), r)))
                 else:
                     continue
                 if resolved(completed(angles, truth, 0), truth).mean() >= 0.9:

@@ -1,7 +1,9 @@
 """Batches of trials: working in bounded memory, and joining answers of different widths."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +12,8 @@ from numpy.typing import NDArray
 Batch = NDArray[Any]
 Rows = NDArray[np.intp] | slice
 T = TypeVar("T")
+
+_CORES = threading.Lock()  # held by whoever has them all
 
 
 def chunks(rows: int, entries_per_row: int, budget: int) -> list[slice]:
@@ -22,12 +26,23 @@ def in_threads(work: Callable[[slice], T], parts: Sequence[slice]) -> list[T]:
     """NumPy factors a batch of matrices on one core, but lets other threads run meanwhile."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     workers = min(len(parts), int(asked) if asked.isdigit() else os.cpu_count() or 1, 8)
-    if workers < 2:
+    if workers < 2 or not _CORES.acquire(blocking=False):
         return [work(part) for part in parts]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(work, parts))
+    try:
+        with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
+            return list(pool.map(work, parts))
+    finally:
+        _CORES.release()
+
+
+@cache
+def _blas() -> Any:
+    """Its own threads would compete with ours."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def merged(total: int, parts: Iterable[tuple[Rows, Sequence[Batch]]]) -> list[Batch]:

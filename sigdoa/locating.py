@@ -25,7 +25,8 @@ from sigdoa.recordings.outputs import require_writable
 from sigdoa.recordings.placement import given_positions
 from sigdoa.recordings.recording import Recording
 from sigdoa.recordings.selection import Tuning, tunings, with_sensors
-from sigdoa.wideband.finder import WidebandFinder, is_wideband
+from sigdoa.wideband.band import is_wideband
+from sigdoa.wideband.finder import WidebandFinder
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _finders(
     def finder(tuning: Tuning) -> Finder:
         if is_wideband(recording, options) and not (calibrating or tuning.frequency):
             wideband = WidebandFinder(recording, tuning, options, given)
-            if options.method == "srp_phat" or (tone := wideband.lone_tone) is None:
+            if options.method == "srp_phat" or (tone := wideband.band.lone_tone) is None:
                 return wideband
             toned = replace(options, band=None)
             return NarrowbandFinder(

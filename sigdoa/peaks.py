@@ -1,6 +1,8 @@
 """Reading places off values on a grid: their highest peaks, or where they cross a level."""
 
 import itertools
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -14,21 +16,30 @@ def highest_peaks(values: Batch, count: int, periodic: bool = False) -> Batch:
     """
     batch, *shape = values.shape
     padded = np.full((batch, *(side + 2 for side in shape)), -np.inf, values.dtype)
-    padded[(slice(None), *(slice(1, -1) for _ in shape))] = values
+    middle, neighbours = _shifts(len(shape))
+    padded[middle] = values
     if periodic:
         padded[..., 0], padded[..., -1] = padded[..., -2], padded[..., 1]
-    is_peak, centre = values > -np.inf, (1,) * len(shape)
-    for corner in itertools.product(range(3), repeat=len(shape)):
-        neighbour = padded[:, *(slice(c, c + side) for c, side in zip(corner, shape, strict=True))]
-        if corner != centre:  # of a level top, the first point counts
-            is_peak &= values > neighbour if corner < centre else values >= neighbour
+    is_peak: Any = True
+    for before, after in neighbours:  # of a level top, the first point counts
+        is_peak &= (values > padded[before]) & (values >= padded[after])
     heights = np.where(is_peak, values, -np.inf).reshape(batch, -1)
-    rows, found = np.arange(batch), np.empty((batch, count), np.intp)
-    for column in found.T:
-        best = heights.argmax(-1)
-        column[:] = np.where(heights[rows, best] > -np.inf, best, -1)
+    rows, found = np.arange(batch), np.empty((count, batch), np.intp)
+    tops = np.empty((count, batch))
+    for number in range(count):
+        found[number] = best = heights.argmax(-1)
+        tops[number] = heights[rows, best]
         heights[rows, best] = -np.inf
-    return found
+    return np.where(tops > -np.inf, found, -1).T
+
+
+@cache
+def _shifts(axes: int) -> tuple[Any, list[tuple[Any, Any]]]:
+    """Indices into a padded grid: of the grid itself, and of each two opposite neighbours."""
+    sides = [slice(0, -2), slice(1, -1), slice(2, None)]
+    shifts = [(..., *shift) for shift in itertools.product(sides, repeat=axes)]
+    half = len(shifts) // 2
+    return shifts[half], list(zip(shifts[:half], shifts[:half:-1], strict=True))
 
 
 def crossings(curves: Batch, count: int) -> Batch:

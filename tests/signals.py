@@ -41,6 +41,11 @@ def audio(rng, angle, frequency=4000.0, sensors=8, pitch=0.04, rate=48000, secon
     return 0.2 * np.cos(2 * np.pi * frequency * time) + noise * rng.normal(size=time.shape)
 
 
+def exactness(method):
+    """Degrees. The sparse methods average over the points of a grid."""
+    return 0.03 if method in ("sbl", "spice") else 1e-3
+
+
 def rms(values):
     return float(np.sqrt(np.mean(np.square(values))))
 

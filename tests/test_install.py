@@ -9,6 +9,8 @@ import tomllib
 
 import pytest
 
+from tests import manual
+
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 
@@ -35,9 +37,15 @@ def test_installed_command_works_without_dvc_or_pytorch(request, tmp_path, sourc
     for hidden in ("dvc", "stages", "ruamel", "doa_py", "pandas", "torch"):
         (site / f"{hidden}.py").write_text(f"raise ModuleNotFoundError(name={hidden!r})")
     environment = {**os.environ, "PYTHONPATH": str(site)}
+    environment["PATH"] = f"{site / 'bin'}{os.pathsep}{os.environ['PATH']}"
 
     where = run(sys.executable, "-c", "import sigdoa; print(sigdoa.__file__)", env=environment)
     assert where.decode().startswith(str(site))
+    readme = list(manual.blocks(request.config.rootpath / "README.md"))
+    examples = [block for block in readme if block[2]]
+    assert len(examples) == 3
+    for language, text, shown in examples:
+        manual.assert_shown(manual.run(language, text, tmp_path, environment), shown)
     # A pair this close needs the shipped network.
     run(site / "bin/sigdoa", "simulate", "x.npy", "--angle", "5", "--angle", "5.5", env=environment)
     found = run(

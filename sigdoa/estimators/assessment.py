@@ -21,8 +21,7 @@ def assess(problem: Problem, directions: Batch) -> Sources:
         reference = auto(problem.select(rows), count, start=own)
         order = matched(geometry.distance(own[:, :, None], reference.directions[:, None]))
         offset = geometry.offset(own, pick(reference.directions, order))
-        along = geometry.tangents(own).swapaxes(-1, -2) @ offset[..., np.newaxis]
-        covariance = pick(reference.covariance, order) + along * along.swapaxes(-1, -2)
+        covariance = pick(reference.covariance, order) + geometry.square_error(own, offset)
         near = (offset**2).sum(-1) < (_FURTHEST * geometry.beamwidth) ** 2
         fits = reference.fits & near.all(-1)
         return Sources(own, covariance, pick(reference.power, order), reference.noise, fits)

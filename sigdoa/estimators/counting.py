@@ -47,3 +47,11 @@ def dominant_rank(values: Batch, snapshots: int, contrast: float) -> Batch:
     """How many eigenvalues are `contrast` times their median."""
     values, _ = _informative(values, snapshots)
     return (values > contrast * values[:, [values.shape[-1] // 2]]).sum(-1)
+
+
+def step_rank(values: Batch, snapshots: int, step: float) -> Batch:
+    """How many eigenvalues, fewer than half of them, stand `step` times above the next."""
+    values, _ = _informative(values, snapshots)
+    upper = values[:, ::-1][:, : (values.shape[-1] + 1) // 2]
+    high = upper[:, :-1] > step * upper[:, 1:]
+    return (high * np.arange(1, upper.shape[-1])).max(-1, initial=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sigdoa.batches import Batch
 from sigdoa.model.geometry import Geometry
-from sigdoa.model.linalg import solve
+from sigdoa.model.linalg import finite, solve
 
 REACH = 1 / 3  # the furthest that one step moves a direction, in beamwidths
 
@@ -26,8 +26,7 @@ def propose(
     cost: Batch, score: Batch, information: Batch, geometry: Geometry, sources: int
 ) -> Proposal:
     """The step F⁻¹ g. The parameters begin with each source's direction."""
-    step = solve(information, score[..., np.newaxis])[..., 0]
-    step[~np.isfinite(step)] = 0
+    step = finite(solve(information, score[..., np.newaxis])[..., 0])
     gain = np.vecdot(step, score) / 2
     furthest = np.abs(step[:, : sources * geometry.dimensions]).max(-1, keepdims=True, initial=0)
     return Proposal(cost, step / np.maximum(furthest / (REACH * geometry.beamwidth), 1), gain)
@@ -70,7 +69,9 @@ def distinct_starts(geometry: Geometry, starts: Sequence[Batch]) -> tuple[Batch,
             nearest = np.maximum(apart.min(1, initial=np.inf), apart.min(2, initial=np.inf))
             usable &= ~(nearest.max(-1, initial=0) < _SAME_START * geometry.beamwidth)
         kept.append(np.flatnonzero(usable))
-    return np.concatenate([s[rows] for s, rows in zip(starts, kept, strict=True)]), np.hstack(kept)
+    return np.concatenate([s[rows] for s, rows in zip(starts, kept, strict=True)]), np.concatenate(
+        kept
+    )
 
 
 def cheapest(cost: Batch, rows: Batch) -> Batch:

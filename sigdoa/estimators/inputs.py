@@ -17,6 +17,7 @@ from sigdoa.model.linalg import adjoint, diagonal
 _HERMITIAN_TOLERANCE = 1e-4  # of the mean diagonal; enough for a matrix printed with five digits
 _NEGATIVE_TOLERANCE = 1e-3
 _DYNAMIC_RANGE = 1e-8
+_REAL = (int, float, numbers.Real)  # the last covers the others, but is slow to test
 
 
 def as_array(values: Any, name: str) -> Batch:
@@ -34,7 +35,7 @@ def as_array(values: Any, name: str) -> Batch:
 
 
 def whole_number(value: Any, name: str, low: int, high: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
+    if isinstance(value, bool) or not isinstance(value, _REAL) or value % 1 != 0:
         raise InputError(f"{name} must be a whole number, not {value!r}")
     number = int(float(value))
     if not low <= number <= high:
@@ -44,13 +45,13 @@ def whole_number(value: Any, name: str, low: int, high: float = math.inf) -> int
 
 
 def real_number(value: Any, name: str) -> float:
-    if not isinstance(value, numbers.Real) or not math.isfinite(value):
+    if not isinstance(value, _REAL) or not math.isfinite(value):
         raise InputError(f"{name} must be a number, not {value!r}")
     return float(value)
 
 
 def positive_number(value: Any, name: str) -> float:
-    if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
+    if not isinstance(value, _REAL) or not 0 < float(value) < math.inf:
         raise InputError(f"{name} must be a positive number, not {value!r}")
     return float(value)
 
@@ -71,7 +72,8 @@ def normalised(geometry: Geometry, snapshots: int, covariance: Batch) -> tuple[P
     """
     single, sensors = covariance.dtype.char in "eFf", covariance.shape[-1]
     double = covariance.astype(np.complex128, order="C")
-    scale = diagonal(double).sum(-1)
+    powers = diagonal(double)
+    scale = powers.sum(-1)
     double.view(np.float64)[...] /= scale[:, np.newaxis, np.newaxis]
     asymmetry = (double - adjoint(double)).view(np.float64).max()
     if not (asymmetry < _HERMITIAN_TOLERANCE / sensors and scale.min() > 0):
@@ -82,7 +84,7 @@ def normalised(geometry: Geometry, snapshots: int, covariance: Batch) -> tuple[P
     floor = 3e-7 * math.sqrt(snapshots * sensors) if single else _DYNAMIC_RANGE
     # Only rounding makes an eigenvalue negative, which shows how coarse the rounding was.
     loading = np.maximum(problem.values[:, :1] * -30, floor / sensors)
-    diagonal(double)[...] += loading
+    powers += loading
     problem.values[...] += loading
     return problem, loading
 

@@ -1,6 +1,6 @@
 """What every estimator is given, and what the likelihood says of the sources that it finds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -32,8 +32,8 @@ class Problem:
         return len(self.values)
 
     def select(self, rows: Rows) -> Self:
-        values, vectors = self.values[rows], self.vectors[rows]
-        return replace(self, covariance=self.covariance[rows], values=values, vectors=vectors)
+        matrices = (self.covariance[rows], self.values[rows], self.vectors[rows])
+        return type(self)(self.geometry, self.snapshots, *matrices)
 
     def no_directions(self) -> Batch:
         return np.empty((len(self), 0, self.geometry.positions.shape[-1]))

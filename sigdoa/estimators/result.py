@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sigdoa.batches import Batch
 from sigdoa.estimators.ambiguity import aliases
 from sigdoa.estimators.subspace import spacing_of
-from sigdoa.model.geometry import Geometry, wrapped
+from sigdoa.model.geometry import Geometry, Line, wrapped
 from sigdoa.model.linalg import eigh
 
 _SIGMAS = np.array([1.96, 3.92])
@@ -55,7 +55,7 @@ class Estimate:
         with np.errstate(all="ignore"):
             return self._assess() if callable(self._assess) else self._assess
 
-    @cached_property
+    @property
     def _degrees(self) -> Batch:
         return self._shaped(self.geometry.degrees(self.directions))
 
@@ -79,7 +79,7 @@ class Estimate:
     @property
     def elevation(self) -> NDArray[np.float64] | None:
         """[..., K] degrees, or None on a line."""
-        return self._degrees[..., 1] if self._degrees.shape[-1] > 1 else None
+        return None if isinstance(self.geometry, Line) else self._degrees[..., 1]
 
     @property
     def elevation_std(self) -> NDArray[np.float64] | None:

@@ -1,6 +1,7 @@
 """The roots of c_0 + 2 Re Σ_k c_k z^k, which is a quadratic form on a uniform line."""
 
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,10 +37,25 @@ def _lift(sensors: int) -> Batch:
     return lift
 
 
-@cache
-def _shared_part(degree: int) -> Batch:
-    """Of the real matrix. The coefficients only add the same row to all of its rows."""
-    return np.sign(np.add.outer(range(degree), range(degree)) - (degree - 1)) + 1.0
+class _Tables(NamedTuple):
+    turns: Batch  # [2 M, M], the powers of 2 M points around the circle
+    sums: Batch  # [2 M, 2 M - 1], from a form's real and imaginary parts to `row` and its divisor
+    lift: Batch  # [2 M - 1], likewise
+    shared: Batch  # of the real matrix; the coefficients only add the same `row` to all its rows
+
+
+@lru_cache(maxsize=8)
+def _tables(sensors: int) -> _Tables:
+    degree = 2 * sensors - 2
+    units = np.eye(2 * sensors + 1, 2 * sensors).view(complex)  # and zero
+    partial = _polynomial(units).cumsum(-1)
+    sums = np.column_stack([(partial[:, :-1] * (-2 - 2j)).real, partial[:, -1].real])
+    return _Tables(
+        np.exp(1j * np.pi / sensors * np.outer(range(2 * sensors), range(sensors))),
+        sums[:-1].round(),
+        sums[-1],
+        np.sign(np.add.outer(range(degree), range(degree)) - (degree - 1)) + 1.0,
+    )
 
 
 def _eigenvalue_roots(form: Batch) -> Batch:
@@ -50,13 +66,13 @@ def _eigenvalue_roots(form: Batch) -> Batch:
     form is first turned until its maximum is at z = 1, which keeps every root off that pole.
     """
     sensors = form.shape[-1]
-    top = np.fft.irfft(form, 2 * sensors).argmax(-1, keepdims=True)
-    turn = np.exp((1j * np.pi / sensors) * top * np.arange(sensors))
-    sums = _polynomial(form * turn).cumsum(-1)[:, np.newaxis]
-    row = (sums[..., :-1] * ((-2 - 2j) / sums[..., -1:])).real
-    t = eigvals(row + _shared_part(2 * sensors - 2))
-    t = -1j * np.sort(1j * t)[:, : sensors - 1]  # the upper half plane is the circle's inside
-    return turn[:, 1:2] * (t - 1j) / (t + 1j)
+    tables = _tables(sensors)
+    turn = tables.turns[(form @ tables.turns.T).real.argmax(-1)]
+    sums = (form * turn).view(float)[:, np.newaxis] @ tables.sums + tables.lift
+    t = 1j * eigvals(sums[..., :-1] / sums[..., -1:] + tables.shared)
+    t.sort()
+    t = t[:, : sensors - 1]  # the upper half plane, which is the circle's inside
+    return turn[:, 1:2] * (t + 1) / (t - 1)
 
 
 def _aberth_roots(polynomial: Batch) -> tuple[Batch, Batch]:

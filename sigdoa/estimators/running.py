@@ -16,8 +16,7 @@ from sigdoa.model.geometry import Geometry
 Estimator = Callable[[Problem], Batch | Sources]
 
 _CHUNK_ENTRIES = 2**16
-_CHUNK_ROWS = 512
-_THREADED_SENSORS = 48  # on larger matrices, BLAS starts threads of its own
+_FEWEST_ROWS, _CHUNK_ROWS = 96, 512  # a thread with fewer mostly waits for the interpreter
 _SNR_LIMIT = 1e12
 
 
@@ -40,17 +39,17 @@ def run(estimator: Estimator, geometry: Geometry, snapshots: int, covariance: Ba
 
 def _in_chunks(work: Callable[..., list[Batch]], covariance: Batch, *others: Batch) -> list[Batch]:
     def chunk(rows: slice) -> list[Batch]:
-        with np.errstate(all="ignore"):  # a failed row is NaN, and loses to any other
-            return work(covariance[rows], *(values[rows] for values in others))
+        return work(covariance[rows], *(values[rows] for values in others))
 
-    sensors = covariance.shape[-1]
-    parts = chunks(len(covariance), max(sensors**2, _CHUNK_ENTRIES // _CHUNK_ROWS), _CHUNK_ENTRIES)
-    if len(parts) == 1:
-        return chunk(parts[0])
-    found = in_threads(chunk, parts) if sensors <= _THREADED_SENSORS else map(chunk, parts)
-    return merged(len(covariance), zip(parts, found, strict=True))
+    batch, sensors, _ = covariance.shape
+    size = min(_CHUNK_ENTRIES // sensors**2, _CHUNK_ROWS, max(_FEWEST_ROWS, (batch + 1) // 2))
+    if batch <= size:
+        return work(covariance, *others)
+    parts = chunks(batch, 1, size)
+    return merged(len(covariance), zip(parts, in_threads(chunk, parts), strict=True))
 
 
+@np.errstate(all="ignore")  # a failed row is NaN, and loses to any other
 def _find(
     estimator: Estimator, geometry: Geometry, snapshots: int, covariance: Batch
 ) -> list[Batch]:
@@ -58,7 +57,7 @@ def _find(
     problem, loading = normalised(geometry, snapshots, covariance)
     found = estimator(problem)
     directions = geometry.confined(found.directions if isinstance(found, Sources) else found)
-    order = geometry.degrees(directions)[..., 0].argsort(-1, kind="stable")  # NaN goes last
+    order = geometry.bearings(directions).argsort(-1, kind="stable")  # NaN goes last
     if not isinstance(found, Sources):
         return [pick(directions, order)]
     snr = found.power / np.maximum(found.noise[:, np.newaxis] - loading, 1e-300)

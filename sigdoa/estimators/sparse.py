@@ -110,7 +110,6 @@ def _centres(scan: Scanner, powers: Batch, sources: int) -> Batch:
         own = distance <= np.minimum(distance.min(1, keepdims=True), _REACH * geometry.beamwidth)
         mass = (own * powers[:, np.newaxis])[..., np.newaxis]
         shift = (mass * offsets).sum(2) / mass.sum(2)
-        along = geometry.tangents(peaks).mT @ shift[..., np.newaxis]
         heaviest = np.argsort(-mass.sum((2, 3)))[:, :sources]
-        peaks = pick(geometry.moved(peaks, along[..., 0]), heaviest)
+        peaks = pick(geometry.moved(peaks, geometry.along(peaks, shift)), heaviest)
     return peaks

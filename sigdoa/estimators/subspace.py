@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sigdoa.batches import Batch
+from sigdoa.batches import Batch, pick
 from sigdoa.errors import InputError
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.roots import inner_roots
@@ -12,7 +12,7 @@ from sigdoa.estimators.spectral import music_matrix
 from sigdoa.model.coarray import coarray
 from sigdoa.model.covariance import forward_backward, smooth
 from sigdoa.model.geometry import Geometry, Line
-from sigdoa.model.linalg import adjoint, diagonal, eigvals, solve
+from sigdoa.model.linalg import adjoint, diagonal, eigvals, finite, solve
 
 
 def spacing_of(geometry: Geometry) -> float | None:
@@ -60,7 +60,9 @@ def averaged(problem: Problem, subarray: int, backward: bool) -> Problem:
 
 def _directions(line: Geometry, turns: Batch) -> Batch:
     """From z = exp(j 2π d w), [B, K] -> [B, K, 1]."""
-    return np.angle(turns)[..., np.newaxis] / (2 * np.pi * (spacing_of(line) or np.nan))
+    return np.arctan2(turns.imag, turns.real)[..., np.newaxis] / (
+        2 * np.pi * (spacing_of(line) or np.nan)
+    )
 
 
 def root_music(problem: Problem, sources: int) -> Batch:
@@ -68,16 +70,19 @@ def root_music(problem: Problem, sources: int) -> Batch:
     line = problem.geometry
     roots = inner_roots(coarray(line).sums(music_matrix(problem, sources)))
     directions = _directions(line, roots)
-    # Measure to the arc that is in view, so a source on its very edge is still found.
-    outside = line.distance(directions, line.confined(directions)) * (spacing_of(line) or np.nan)
-    distance = np.hypot(1 - np.abs(roots), 6 * np.pi * outside)
-    return np.take_along_axis(directions, distance.argsort(-1)[:, :sources, np.newaxis], 1)
+    distance = 1 - np.abs(roots)
+    assert isinstance(line, Line)
+    if line.limits[1] - line.limits[0] < line.period:
+        # Measure to the arc that is in view, so a source on its very edge is still found.
+        outside = line.distance(directions, line.confined(directions)) / line.period
+        distance = np.hypot(distance, 6 * np.pi * outside)
+    return pick(directions, distance.argsort(-1)[:, :sources])
 
 
 def esprit(problem: Problem, sources: int) -> Batch:
     """The eigenvalues of Ψ in E₂ Ψ = E₁, for two overlapping subarrays (Roy and Kailath, 1989)."""
     signal = problem.vectors[..., -sources:]
-    later = adjoint(signal[:, 1:])
-    rotation = solve(later @ signal[:, 1:], later @ signal[:, :-1])
-    rotation[~np.isfinite(rotation)] = 0
-    return _directions(problem.geometry, eigvals(rotation))
+    later = signal[:, 1:]
+    back = adjoint(later)
+    rotation = solve(back @ later, back @ signal[:, :-1])
+    return _directions(problem.geometry, eigvals(finite(rotation)))

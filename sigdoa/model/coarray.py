@@ -13,7 +13,7 @@ from sigdoa.model.geometry import Geometry, Line
 class Coarray:
     """Zero, and one baseline of each opposite pair. Entry (m, n) of a matrix has p_n - p_m."""
 
-    baselines: Batch  # [L, C], from zero
+    phases: Batch  # [C, L], 2π times each baseline, from zero
     entries: Batch  # of the flattened matrix, baseline after baseline
     starts: Batch  # [L], where each baseline's entries begin
     lags: Batch | None  # [L], in pitches, if the array is a line on a lattice
@@ -62,7 +62,8 @@ def coarray(geometry: Geometry) -> Coarray:
     entries = order[(~keys[order].any(-1)).argmax() :]  # sorted, the negative half comes first
     starts = np.flatnonzero(np.r_[True, np.diff(keys[entries], axis=0).any(-1)])
     lags = keys[entries[starts], 0] if lattice else None
-    return Coarray(baselines[entries[starts]], entries, starts, lags)
+    distinct = lattice.pitch * keys if lattice else baselines
+    return Coarray(2 * np.pi * distinct[entries[starts]].T, entries, starts, lags)
 
 
 def capacity(geometry: Geometry) -> int:

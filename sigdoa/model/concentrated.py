@@ -5,13 +5,13 @@ positive semidefinite (Bresler, 1988). Values are per snapshot.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from sigdoa.batches import Batch
 from sigdoa.model.geometry import Geometry
+from sigdoa.model.lazy import lazy
 from sigdoa.model.linalg import adjoint, diagonal, eigh, solve
 
 
@@ -64,14 +64,14 @@ class ConcentratedLikelihood:
         curvature = adjoint(self._derivatives) @ self._derivatives
         return 2 * (curvature * signal.swapaxes(1, 2)).real / self.noise[..., np.newaxis]
 
-    @cached_property
+    @lazy
     def _derivatives(self) -> Batch:
         """Π D: the derivatives of A, less their part in the span of A."""
         slopes = self.geometry.slopes(self.directions)
         derivatives = (1j * slopes * self.steering[..., np.newaxis]).reshape(*slopes.shape[:2], -1)
         return derivatives - self.modes @ (adjoint(self.modes) @ derivatives)
 
-    @cached_property
+    @lazy
     def _gains(self) -> Batch:
         """P A^H R⁻¹ in the basis of the modes, with a row for each derivative."""
         gains = self.weights * (self.strengths / (self.strengths + self.noise))[:, np.newaxis]

@@ -1,5 +1,7 @@
 """The sample covariance, and the averages that restore the rank of coherent sources."""
 
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -7,6 +9,7 @@ from sigdoa.batches import Batch, chunks, in_threads
 from sigdoa.model.linalg import diagonal
 
 _CACHE_ENTRIES = 2**14  # complex numbers handled at a time
+_UNLOCKED_ENTRIES = 512  # NumPy lets other threads run only during a product that gives this many
 
 
 def sample_covariance(snapshots: Batch) -> Batch:
@@ -20,16 +23,18 @@ def sample_covariance(snapshots: Batch) -> Batch:
     else:
         rows = snapshots.reshape(-1, sensors, count)
         packed = np.zeros((len(rows), sensors, sensors))
-        spans = chunks(count, sensors, max(_CACHE_ENTRIES, 1024 * sensors))
+        spans = chunks(count, sensors, max(_CACHE_ENTRIES // len(rows), 1024 * sensors))
+        size = sensors * spans[0].stop
+        budget = max(_CACHE_ENTRIES, size * math.ceil(_UNLOCKED_ENTRIES / sensors**2))
 
         def add(part: slice) -> None:
-            for block in chunks(part.stop - part.start, sensors * spans[0].stop, _CACHE_ENTRIES):
+            for block in chunks(part.stop - part.start, size, budget):
                 for span in spans:
                     packed[part][block] += _packed_product(rows[part][block, :, span])
 
         in_threads(add, chunks(len(rows), sensors * count, 64 * _CACHE_ENTRIES))
         packed = packed.reshape(*batch, sensors, sensors)
-    return (packed.swapaxes(-1, -2) + 1j * packed) * ((1 - 1j) / (2 * count))
+    return (packed.mT + 1j * packed) * ((1 - 1j) / (2 * count))
 
 
 def _packed_product(snapshots: Batch) -> Batch:

@@ -16,10 +16,12 @@ import numpy as np
 
 from sigdoa.batches import Batch
 from sigdoa.errors import AmbiguityError, InputError
+from sigdoa.model.linalg import identity
 
 _MAX_GRID_POINTS = 2**21
 _LATTICE_TOLERANCE = 3e-3  # of the pitch: positions in a file are rounded
 _MAX_LATTICE = 4096
+_QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 0]])
 
 
 class Grid(NamedTuple):
@@ -76,7 +78,16 @@ class Geometry(ABC):
 
     def tangents(self, directions: Batch) -> Batch:
         """Orthonormal ways in which a direction can change: [..., K, C] -> [..., K, C, D]."""
-        return np.zeros((*directions.shape, 1)) + np.eye(self.dimensions)
+        return np.zeros((*directions.shape, 1)) + identity(self.dimensions)
+
+    def along(self, directions: Batch, offset: Batch) -> Batch:
+        """An offset's parts along the tangents: [..., C] -> [..., D]."""
+        return np.vecmat(offset, self.tangents(directions))
+
+    def square_error(self, directions: Batch, offset: Batch) -> Batch:
+        """What being off by `offset` adds to each direction's covariance, [..., D, D]."""
+        along = self.along(directions, offset)
+        return along[..., np.newaxis] * along[..., np.newaxis, :]
 
     def moved(self, directions: Batch, step: Batch) -> Batch:
         """By `step` [..., K, D] along the tangents."""
@@ -87,7 +98,8 @@ class Geometry(ABC):
         return end - start
 
     def distance(self, start: Batch, end: Batch) -> Batch:
-        return np.sqrt((self.offset(start, end) ** 2).sum(-1))
+        offset = self.offset(start, end)
+        return np.sqrt(np.vecdot(offset, offset))
 
     @abstractmethod
     def directions(self, angles: Batch, elevation: Batch | float = 0.0) -> Batch:
@@ -96,6 +108,10 @@ class Geometry(ABC):
     @abstractmethod
     def degrees(self, directions: Batch) -> Batch:
         """[..., K, C] -> [..., K, 1] from broadside, or [..., K, 2] of azimuth and elevation."""
+
+    def bearings(self, directions: Batch) -> Batch:
+        """Numbers that rise with the angle or the azimuth, [..., K]."""
+        return self.degrees(directions)[..., 0]
 
     @abstractmethod
     def confined(self, directions: Batch) -> Batch:
@@ -191,10 +207,15 @@ class Line(Geometry):
     def degrees(self, directions: Batch) -> Batch:
         return np.rad2deg(np.arcsin(np.minimum(np.maximum(directions, -1.0), 1.0)))
 
+    def bearings(self, directions: Batch) -> Batch:
+        return directions[..., 0]
+
     def confined(self, directions: Batch) -> Batch:
         low, high = self.limits
-        middle = np.float64((low + high) / 2)
-        return np.minimum(np.maximum(middle + self.offset(middle, directions), low), high)  # type: ignore[arg-type]
+        if self.period < math.inf:
+            seam = (low + high - self.period) / 2
+            directions = (directions - seam) % self.period + seam
+        return np.minimum(np.maximum(directions, low), high)
 
     def grid(self, density: int) -> Grid:
         low, high = self.limits
@@ -248,9 +269,11 @@ class Spatial(Geometry, ABC):
         return unit_vectors(angles, elevation)
 
     def degrees(self, directions: Batch) -> Batch:
-        x, y, z = np.moveaxis(self.unit(directions), -1, 0)
-        azimuth, elevation = np.rad2deg([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
-        return np.stack([wrapped(azimuth), elevation], axis=-1)
+        unit = self.unit(directions)
+        x, y, angles = unit[..., 0], unit[..., 1], np.empty_like(unit[..., :2])
+        np.arctan2(y, x, out=angles[..., 0])
+        np.arctan2(unit[..., 2], np.hypot(x, y), out=angles[..., 1])
+        return wrapped(np.rad2deg(angles))
 
     def confined(self, directions: Batch) -> Batch:
         azimuth, elevation = np.moveaxis(self.degrees(directions), -1, 0)
@@ -267,7 +290,7 @@ class Sphere(Spatial):
     def tangents(self, directions: Batch) -> Batch:
         azimuth, elevation = np.moveaxis(self.degrees(directions), -1, 0)
         east, up = unit_vectors(azimuth + 90, 0.0), unit_vectors(azimuth, elevation + 90)
-        return np.stack([east, up][: self.dimensions], axis=-1)
+        return np.stack([east, up], axis=-1)
 
     def moved(self, directions: Batch, step: Batch) -> Batch:
         return _normalised(directions + (self.tangents(directions) @ step[..., None])[..., 0])
@@ -291,15 +314,22 @@ class Cone(Sphere):
     def directions(self, angles: Batch, elevation: Batch | float = 0.0) -> Batch:
         return unit_vectors(angles, self.elevation)
 
+    @cached_property
+    def _radius(self) -> float:
+        return math.cos(math.radians(self.elevation))
+
+    def tangents(self, directions: Batch) -> Batch:
+        return (directions @ _QUARTER_TURN / self._radius)[..., np.newaxis]
+
     def moved(self, directions: Batch, step: Batch) -> Batch:
-        turn = np.rad2deg(step[..., 0]) / math.cos(math.radians(self.elevation))
-        return self.directions(self.degrees(directions)[..., 0] + turn)
+        level = (directions[..., :1] + 1j * directions[..., 1:2]) * np.exp(1j / self._radius * step)
+        return np.concatenate([level.real, level.imag, directions[..., 2:] + 0 * step], axis=-1)
 
     def confined(self, directions: Batch) -> Batch:
         if self.front is not None:
             behind = np.minimum(directions @ self.front, 0)
             directions = directions - 2 * behind[..., np.newaxis] * self.front
-        return super().confined(directions)
+        return super().confined(directions) if self.fov else directions
 
     def grid(self, density: int) -> Grid:
         around = self._axis(-np.pi, np.pi, density, 16 * density)

@@ -10,14 +10,14 @@ signal eigenvectors, strongest first. Shapes: B batch, M sensors, K sources, P p
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sigdoa.batches import Batch
 from sigdoa.model.geometry import Geometry
-from sigdoa.model.linalg import adjoint, cholesky, diagonal, eigh, inverse, svd
+from sigdoa.model.lazy import lazy
+from sigdoa.model.linalg import adjoint, cholesky, diagonal, eigh, finite, identity, inverse, svd
 from sigdoa.model.noise_field import field_basis
 
 
@@ -45,7 +45,7 @@ class Model:
         self.size += size
         return slice(self.size - size, self.size)
 
-    @cached_property
+    @lazy
     def pairs(self) -> tuple[Batch, ...]:
         """The later and the earlier source of each pair."""
         return np.nonzero(np.tri(self.sources, k=-1))
@@ -124,7 +124,7 @@ class Linearisation:
             shape = NoiseShape.at(model, parameters)
             root = cholesky(shape.whole)
             log_determinant = log_determinant + 2 * np.log(diagonal(root)).sum(-1)
-            decolour = inverse(np.where(np.isnan(root), np.eye(geometry.sensors), root))
+            decolour = inverse(np.where(np.isnan(root), identity(geometry.sensors), root))
             signal = decolour @ signal
         vectors, singular, _ = svd(signal)
         strengths = np.zeros((batch, geometry.sensors))
@@ -133,19 +133,19 @@ class Linearisation:
         if model.imperfect:
             whitener = whitener @ decolour
             rest = whitener[:, model.rank :]  # any basis will do, so take the orthogonal one
-            rest[...] = adjoint(eigh(np.nan_to_num(rest @ adjoint(rest)))[1]) @ rest
+            rest[...] = adjoint(eigh(finite(rest @ adjoint(rest)))[1]) @ rest
         log_determinant = log_determinant + np.log1p(strengths).sum(-1)
         fit = (steering, factor, noise, shape, strengths, whitener, log_determinant)
         return cls(model, parameters, *fit)
 
-    @cached_property
+    @lazy
     def derivatives(self) -> Batch:
         """Of A along each tangent, [B, M, K D]."""
         slopes = self.model.geometry.slopes(self.model.directions_in(self.parameters))
         turned = 1j * slopes * self.steering[..., np.newaxis]
         return turned.reshape(*slopes.shape[:2], self.model.directions.stop)
 
-    @cached_property
+    @lazy
     def _columns(self) -> Batch:
         """The first r columns of each whitened derivative W dR W^H: [B, P, M, r].
 
@@ -171,17 +171,16 @@ class Linearisation:
         columns[:, model.noise.start] = own
         if self.shape:
             back = self.noise * adjoint(whitener[:, :rank])  # [B, M, r]
-            columns[:, model.field] = whitener[:, None] @ (self.shape.shapes @ back[:, None])
+            shapes = self.shape.shapes
+            turned = shapes.reshape(len(back), -1, shapes.shape[-1]) @ back
+            columns[:, model.field] = whitener[:, None] @ turned.reshape(*shapes.shape[:3], rank)
             # By a level, dR = (e q^H + q e^H) / 2 for that sensor's column q of `receivers`.
-            e, q = (
-                m.swapaxes(1, 2)[..., None] for m in (whitener, whitener @ self.shape.receivers)
-            )
-            columns[:, model.levels] = (
-                e * adjoint(q[:, :, :rank]) + q * adjoint(e[:, :, :rank])
-            ) * (self.noise[..., None] / 2)
+            both = np.stack([whitener.mT, (whitener @ self.shape.receivers).mT], axis=-1)
+            other = adjoint(both[:, :, :rank, ::-1]) * (self.noise[..., np.newaxis] / 2)
+            np.matmul(both, other, out=columns[:, model.levels])
         return columns
 
-    @cached_property
+    @lazy
     def _twice_below(self) -> Batch:
         """[M, 1]. Entries below the first r rows also stand for their mirror images."""
         return 1.0 + (np.arange(self.model.geometry.sensors) >= self.model.rank)[:, np.newaxis]
@@ -218,7 +217,7 @@ class Linearisation:
             _centre(information.swapaxes(1, 2)[..., model.levels])
         return information
 
-    @cached_property
+    @lazy
     def _noise_information(self) -> Batch | int:
         """What the noise subspace says of σ², c and l: tr(Π dR_a Π dR_b), with Π = W_n^H W_n."""
         model, batch = self.model, len(self.parameters)

@@ -1,6 +1,7 @@
 """Linear algebra on batches, in which a matrix that cannot be factored spoils only its own row."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,23 @@ from sigdoa.batches import Batch
 
 
 def adjoint(matrices: Batch) -> Batch:
-    return matrices.conj().swapaxes(-1, -2)
+    return matrices.conj().mT
 
 
 def diagonal(matrices: Batch) -> Batch:
     """The real part of each diagonal, as a view that can be written to."""
     return np.einsum("...ii->...i", matrices.real)
+
+
+@cache
+def identity(size: int) -> Batch:
+    """Shared, so it cannot be written to."""
+    return np.broadcast_to(np.eye(size), (size, size))
+
+
+def finite(values: Batch) -> Batch:
+    """With zero for NaN and infinity."""
+    return np.where(np.isfinite(values), values, 0)
 
 
 def squared(values: Batch) -> Batch:
@@ -30,8 +42,8 @@ def _row_by_row(function: Callable[..., Any]) -> Callable[..., Any]:
             return function(matrices, *others)
         except np.linalg.LinAlgError:
             if len(matrices) == 1:
-                identity = np.zeros_like(matrices) + np.eye(*matrices.shape[-2:])
-                return _mapped(lambda part: part * np.nan, function(identity, *others))
+                sound = np.zeros_like(matrices) + np.eye(*matrices.shape[-2:])
+                return _mapped(lambda part: part * np.nan, function(sound, *others))
         halves = zip(*(np.array_split(each, 2) for each in (matrices, *others)), strict=True)
         return _mapped(lambda *parts: np.concatenate(parts), *(safe(*half) for half in halves))
 

@@ -14,14 +14,14 @@ too (Nelder and Pregibon, 1987). With ε = 0 and φ = 1, this is exactly the Wis
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from sigdoa.batches import Batch
+from sigdoa.model.lazy import lazy
 from sigdoa.model.likelihood import Linearisation
-from sigdoa.model.linalg import adjoint, cholesky, diagonal, inverse, squared
+from sigdoa.model.linalg import adjoint, cholesky, diagonal, identity, inverse, squared
 
 _SCORING_STEPS = 3
 
@@ -34,10 +34,10 @@ class Misfit:
     whitened: Batch  # [B, M, M], W R̂ W^H
     cost: Batch  # [B], the negative log likelihood in nats, from that of a perfect fit
 
-    @cached_property
+    @lazy
     def residual(self) -> Batch:
         """What sampling has to explain, [B, M, M]."""
-        return self.whitened - np.eye(self.whitened.shape[-1])
+        return self.whitened - identity(self.whitened.shape[-1])
 
     @property
     def weights(self) -> Batch | float:
@@ -58,7 +58,7 @@ class ImperfectMisfit(Misfit):
     variance: Batch  # [B, 1, 1], ε²
     dispersion: Batch  # [B, 1, 1], φ
 
-    @cached_property
+    @lazy
     def weights(self) -> Batch:
         return self.dispersion / (self.dispersion + self.variance * self.sensitivity)
 
@@ -66,7 +66,7 @@ class ImperfectMisfit(Misfit):
     def effective_snapshots(self) -> Batch:
         return self.snapshots / self.dispersion[:, 0, 0]
 
-    @cached_property
+    @lazy
     def residual(self) -> Batch:
         return self._untilt @ self._sampled @ self._untilt - self._untilt
 
@@ -80,7 +80,7 @@ class ImperfectMisfit(Misfit):
         information = (np.tril(self.sensitivity / self.dispersion) ** 2).sum((1, 2), keepdims=True)
         return replace(self, variance=factor * self.variance + 2 * (information + 1) ** -0.5)
 
-    @cached_property
+    @lazy
     def _sampled(self) -> Batch:
         """L L^H without the part of L that G probably caused."""
         root, steps = self.root.copy(), np.arange(self.strengths.shape[-1])
@@ -89,7 +89,7 @@ class ImperfectMisfit(Misfit):
         root[:, steps, steps] = np.sqrt(pivots)
         return root @ adjoint(root)
 
-    @cached_property
+    @lazy
     def _tilt(self) -> Batch:
         """I + E E^H. Taking a tilted wavefront out of the noise subspace leaves this behind."""
         rank = self.strengths.shape[-1]
@@ -99,9 +99,9 @@ class ImperfectMisfit(Misfit):
         tilt[:, :rank] *= self.weights[
             :, -1, :, np.newaxis
         ]  # a strong source's own errors dwarf it
-        return np.eye(self.root.shape[-1]) + tilt @ adjoint(tilt)
+        return identity(self.root.shape[-1]) + tilt @ adjoint(tilt)
 
-    @cached_property
+    @lazy
     def _untilt(self) -> Batch:
         return inverse(self._tilt)
 

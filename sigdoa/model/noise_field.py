@@ -44,6 +44,14 @@ def field_basis(geometry: Geometry) -> FieldBasis:
     )
 
 
+@lru_cache(maxsize=8)
+def ambient_step(geometry: Geometry) -> float:
+    """The largest ratio of neighbours among the upper half of isotropic noise's eigenvalues."""
+    coherence = np.sinc(2 * np.nan_to_num(gaps(geometry.positions), posinf=0))
+    upper = np.linalg.eigvalsh(coherence)[geometry.sensors // 2 :].clip(1e-12)
+    return float((upper[1:] / upper[:-1]).max(initial=1))
+
+
 def _distinct(shapes: Batch) -> Batch:
     """Merge those that the array cannot tell apart, which keeps the prior on their sum."""
     _, sizes, axes = np.linalg.svd(shapes.reshape(len(shapes), -1).view(float), False)

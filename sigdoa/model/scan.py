@@ -8,11 +8,12 @@ import numpy as np
 from sigdoa.batches import Batch, chunks
 from sigdoa.model.coarray import coarray
 from sigdoa.model.geometry import Geometry, Grid, Line, Plane
-from sigdoa.model.linalg import adjoint, eigh
+from sigdoa.model.linalg import adjoint, eigh, finite
 from sigdoa.peaks import highest_peaks
 
 DENSITY = 8  # grid points to a beamwidth, which is enough to see a beam's peak
 
+_FOURIER_ENTRIES = 2**13  # of a table, from which a transform is quicker
 _TABLE_ENTRIES = 2**22
 _CHUNK_ENTRIES = 2**18
 _NEWTON_STEPS = 2
@@ -44,15 +45,20 @@ class Scanner:
         """[G, M]."""
         return self.geometry.steering(self.points).T
 
-    def __call__(self, matrices: Batch) -> Batch:
-        """[B, M, M] -> [B, G]."""
+    def __call__(self, matrices: Batch, sums: Batch | None = None) -> Batch:
+        """[B, M, M] -> [B, G]. `sums` are their c_b, if the caller has them."""
         baselines = coarray(self.geometry)
-        if baselines.lags is not None:
-            sums = np.zeros((len(matrices), baselines.lags[-1] + 1), np.complex128)
-            sums[:, baselines.lags] = baselines.sums(matrices)
-            return np.fft.irfft(sums, self._bins[0], norm="forward").take(self._bins[1], axis=-1)
-        if len(baselines.starts) * len(self.points) <= _TABLE_ENTRIES:
-            return baselines.sums(matrices).view(np.float64) @ self._table
+        sums = baselines.sums(matrices) if sums is None else sums
+        entries = len(baselines.starts) * len(self.points)
+        if baselines.lags is not None and entries > _FOURIER_ENTRIES:
+            filled = np.zeros((len(matrices), baselines.lags[-1] + 1), np.complex128)
+            filled[:, baselines.lags] = sums
+            return np.fft.irfft(filled, self._bins[0], norm="forward").take(self._bins[1], axis=-1)
+        if entries <= _TABLE_ENTRIES:
+            return sums.view(np.float64) @ self._table
+        if self._factors is not None:
+            across, down = self._factors
+            return np.array([((down * row) @ across.T).real.ravel() for row in sums])
         return quadratic_form(self.geometry, matrices, self.points)
 
     def sum_of(self, powers: Batch) -> Batch:
@@ -75,11 +81,15 @@ class Scanner:
             values = np.where(self._hidden, -np.inf, values)
         shaped = values.reshape(-1, *self.grid.points.shape[:-1])
         found = highest_peaks(shaped, count, self.grid.periodic)
-        return np.where(found[..., np.newaxis] < 0, np.nan, self.points[found])
+        return self._points_or_nan[found]
 
     def highest(self, values: Batch) -> Batch:
         """The largest value in view: [B, G] -> [B]."""
         return (values if self._hidden is None else values[:, ~self._hidden]).max(-1)
+
+    @cached_property
+    def _points_or_nan(self) -> Batch:
+        return np.concatenate([self.points, np.nan * self.points[:1]])
 
     @cached_property
     def _bins(self) -> tuple[int, Batch]:
@@ -91,10 +101,20 @@ class Scanner:
     @cached_property
     def _table(self) -> Batch:
         """[2 L, G], for the real and imaginary parts of the sums."""
-        phases = 2 * np.pi * coarray(self.geometry).baselines @ self.points.T
+        phases = (self.points @ coarray(self.geometry).phases).T
         table = 2 * np.stack([np.cos(phases), -np.sin(phases)], axis=1)
         table[0] /= 2
         return table.reshape(-1, len(self.points))
+
+    @cached_property
+    def _factors(self) -> tuple[Batch, Batch] | None:
+        """A plane's terms are products of one along each axis of its grid: [side, L] each."""
+        phases, points = coarray(self.geometry).phases, self.grid.points
+        if not isinstance(self.geometry, Plane) or len(points) * phases.size > _TABLE_ENTRIES:
+            return None
+        across, down = np.exp(1j * points[0, :, :1] * phases[:, np.newaxis])
+        across[:, 1:] *= 2
+        return across, down
 
     @cached_property
     def _hidden(self) -> Batch | None:
@@ -121,27 +141,30 @@ def strongest_directions(
     geometry: Geometry, matrices: Batch, count: int, density: int = DENSITY
 ) -> Batch:
     """The highest peaks of a^H X a, found on a grid and then freed from it: [B, count, C]."""
-    scan = scanner(geometry, density)
-    parts = chunks(len(matrices), len(scan.points), _CHUNK_ENTRIES)
-    directions = np.concatenate([scan.peaks(scan(matrices[part]), count) for part in parts])
-    for _ in range(_NEWTON_STEPS):
-        step = _newton_step(geometry, matrices, directions)
-        directions = geometry.moved(directions, step.clip(-scan.grid.step, scan.grid.step))
-    return directions
+    scan, baselines = scanner(geometry, density), coarray(geometry)
+    reach = scan.grid.step
+
+    def peaks(part: Batch) -> Batch:
+        sums = baselines.sums(part)
+        directions = scan.peaks(scan(part, sums), count)
+        for _ in range(_NEWTON_STEPS):
+            step = _newton_step(geometry, baselines.phases, sums[:, np.newaxis], directions)
+            directions = geometry.moved(directions, np.minimum(np.maximum(step, -reach), reach))
+        return directions
+
+    parts = chunks(len(matrices), len(scan.points) + count * len(baselines.starts), _CHUNK_ENTRIES)
+    return np.concatenate([peaks(matrices[part]) for part in parts])
 
 
-def _newton_step(geometry: Geometry, matrices: Batch, directions: Batch) -> Batch:
-    """The slope is 2 Re(a'^H X a), and the curvature 2 Re(a'^H X a' + a''^H X a)."""
-    steering, slopes = geometry.steering(directions), geometry.slopes(directions)
-    turned = slopes * steering[..., np.newaxis]  # [B, M, K, D]
-    pull = steering.conj() * (matrices @ steering)
-    mapped = (matrices @ turned.reshape(*steering.shape[:2], -1)).reshape(turned.shape)
-    slope = (slopes * pull.imag[..., np.newaxis]).sum(1)
-    rest = (steering.conj()[..., np.newaxis] * mapped).real - slopes * pull.real[..., np.newaxis]
-    curvature = np.einsum("bmkd,bmke->bkde", slopes, rest)
+def _newton_step(geometry: Geometry, phases: Batch, sums: Batch, directions: Batch) -> Batch:
+    """A term t = c_b exp(j φ) has the slope -φ' Im t, and the curvature -φ'² Re t."""
+    terms = (sums * np.exp(1j * (directions @ phases)))[:, :, np.newaxis]  # [B, K, 1, L]
+    slopes = geometry.tangents(directions).mT @ phases  # [B, K, D, L]
+    turned = slopes * terms
+    slope, curvature = -turned.imag.sum(-1), turned.real @ slopes.mT
     if geometry.dimensions == 1:
         return slope / (np.abs(curvature[..., 0]) + 1e-300)
-    values, vectors = eigh(np.where(np.isnan(curvature), 0, curvature))
+    values, vectors = eigh(finite(curvature))
     along = (adjoint(vectors) @ slope[..., np.newaxis]) / (np.abs(values[..., np.newaxis]) + 1e-300)
     return (vectors @ along)[..., 0]
 

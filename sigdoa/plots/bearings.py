@@ -62,7 +62,7 @@ def _draw_layout(axis: Axes, positions: Batch, used: Batch, unit: str) -> None:
         xlabel=f"{'xyz'[shown[0]]} ({unit})", ylabel=f"{'xyz'[shown[1]]} ({unit})", title="Sensors"
     )
     axis.set_aspect("equal", "datalim")
-    axis.margins(0.12)
+    axis.margins(0.2)
 
 
 def _draw_polar(
@@ -77,6 +77,7 @@ def _draw_polar(
         style = {"color": _SOURCE_COLOUR, "markersize": 4, "label": None if number else _ESTIMATE}
         axis.plot(arc, np.full(33, -0.05 * floor), "-o", markevery=[16], **style)
     axis.set_ylim(floor, -0.1 * floor)
+    axis.set_rticks(range(0, int(floor), -10 if floor < -20 else -5))
     axis.set_title("Power below the peak (dB)")
     if is_line:
         axis.set_theta_zero_location("N")
@@ -111,7 +112,7 @@ def _draw_sky(
     }
     axis.errorbar(azimuth, elevation, 2 * up, 2 * across, "o", **style)
     axis.set(xlabel="Azimuth (°)", ylabel="Elevation (°)", **limits)
-    axis.figure.colorbar(picture, label=f"{name} power below the peak (dB)").ax.set_ylim(floor, 0)
+    axis.figure.colorbar(picture, label=f"{name}, below the peak (dB)").ax.set_ylim(floor, 0)
 
 
 def bearing_time_figure(
@@ -131,7 +132,7 @@ def bearing_time_figure(
         axis.plot(*path.T, linewidth=1.2, color=f"C{int(track + 3) % 10}")
         axis.annotate(f" {track:.0f}", path[0])
     axis.set(xlabel=labels[0], ylabel=labels[1])
-    axis.legend(loc="upper right")
-    figure.colorbar(picture, label="Power below each window's peak (dB)")
+    figure.legend(loc="outside lower center", frameon=False)
+    figure.colorbar(picture, label="Power below each window's peak (dB)").ax.set_ylim(floor, 0)
     figure.suptitle(title, fontsize=10, parse_math=False)
     return figure

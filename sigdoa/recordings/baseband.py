@@ -46,7 +46,8 @@ def _frames(samples: Samples, frame: int) -> Samples:
 def _transform(frames: Samples) -> Samples:
     """Real frames lose their mean. Negative frequencies have negative indices."""
     if np.iscomplexobj(frames):
-        return np.fft.fft(frames * _window(frames.shape[-1]))
+        tapered = (frames.view(float) * _window(frames.shape[-1]).repeat(2)).view(complex)
+        return np.fft.fft(tapered, out=tapered)
     return np.fft.rfft((frames - frames.mean(-1, keepdims=True)) * _window(frames.shape[-1]))
 
 

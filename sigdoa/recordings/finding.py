@@ -95,12 +95,8 @@ class Finding:
 
     def with_doubt(self, of_wavelength: float) -> Self:
         """A relative error e of the wavelength turns w into (1 + e) w."""
-        along = (
-            self.geometry.tangents(self.directions).swapaxes(-1, -2) @ self.directions[..., None]
-        )
-        return replace(
-            self, covariance=self.covariance + of_wavelength**2 * along * along.swapaxes(-1, -2)
-        )
+        doubt = self.geometry.square_error(self.directions, of_wavelength * self.directions)
+        return replace(self, covariance=self.covariance + doubt)
 
     def sources(self) -> list[Source]:
         """In the order of `directions`."""

@@ -21,8 +21,10 @@ def as_parts(samples: Samples) -> Samples:
 
 
 def as_complex(parts: Samples) -> Samples:
-    real, imaginary = np.split(parts, 2)
-    return real + 1j * imaginary
+    half = len(parts) // 2
+    samples = np.empty(parts[:half].shape, complex)
+    samples.real, samples.imag = parts[:half], parts[half:]
+    return samples
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,11 @@ class Moments:
     @property
     def covariance(self) -> Samples:
         """E[x x^H], about zero."""
-        return as_complex(as_complex(self.second).conj().T).conj().T / max(self.count, 1)
+        first, second = np.split(as_complex(self.second), 2, axis=1)
+        return (first - 1j * second) / max(self.count, 1)
 
     @property
     def pseudo_covariance(self) -> Samples:
         """E[x x^T]."""
-        return as_complex(as_complex(self.second).T) / max(self.count, 1)
+        first, second = np.split(as_complex(self.second), 2, axis=1)
+        return (first + 1j * second) / max(self.count, 1)

@@ -18,12 +18,13 @@ from sigdoa.estimators.spectral import SPECTRA
 from sigdoa.estimators.subspace import spacing_of
 from sigdoa.model.coarray import capacity
 from sigdoa.model.covariance import equalised
-from sigdoa.model.geometry import Geometry, Line
+from sigdoa.model.geometry import Geometry
 from sigdoa.model.linalg import diagonal
 from sigdoa.recordings.finding import Finding
 from sigdoa.recordings.notes import warn
 from sigdoa.recordings.observation import Observation
 from sigdoa.recordings.options import Options
+from sigdoa.recordings.placement import require_usable
 from sigdoa.recordings.recording import Span
 from sigdoa.recordings.smear import without_smear
 
@@ -63,12 +64,7 @@ class NarrowbandFinder:
     @cached_property
     def geometry(self) -> Geometry:
         geometry = self._geometry(self.sensors)
-        if isinstance(geometry, Line) != isinstance(self.array, Line):
-            raise InputError(
-                "the live channels lie on a line; choose those with --channels and --array"
-            )
-        if self.options.mirror and not isinstance(geometry, Line):
-            raise InputError("--mirror is for sensors on a line")
+        require_usable(geometry, self.array, self.options)
         return geometry
 
     @property

@@ -1,6 +1,7 @@
 """One tuning of a recording, cleaned and reduced to the covariances that the estimators take."""
 
 import math
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -9,6 +10,7 @@ from operator import add
 import numpy as np
 
 from sigdoa.api import geometry_for
+from sigdoa.batches import chunks, in_threads
 from sigdoa.errors import InputError
 from sigdoa.recordings.baseband import Baseband, NoSignalError
 from sigdoa.recordings.faults import channels
@@ -25,8 +27,13 @@ from sigdoa.recordings.selection import Tuning, chosen_channels
 
 _EXCERPTS = 8
 _EXCERPT_ENTRIES = 2**16
+_RUN = 16  # blocks that a thread takes at a time, and runs whose sums are held at a time
 _SPECTRUM_BLOCKS = 64
 _LOCAL_SAMPLES = 64
+
+
+def _summed(parts: list[tuple[Moments, float]]) -> tuple[Moments, float]:
+    return reduce(add, (moments for moments, _ in parts)), sum(count for _, count in parts)
 
 
 @dataclass(frozen=True)
@@ -43,14 +50,23 @@ class Reducer:
     def moments(self, spans: list[Span]) -> tuple[Moments, float]:
         """With the number of independent snapshots behind them."""
         least = 4 * self.baseband.frame if self.baseband else 1
-        total, snapshots = None, 0.0
-        for block in (block for span in spans for block in self.recording.blocks(span, least)):
-            moments, redundancy = self._of_block(*self.sieve(self.recording.read(*block)))
-            total, snapshots = (
-                total + moments if total else moments,
-                snapshots + moments.count / redundancy,
-            )
-        assert total is not None
+        blocks = [block for span in spans for block in self.recording.blocks(span, least)]
+        reading = threading.Lock()  # a file has one position
+
+        @np.errstate(all="ignore")
+        def of_run(run: slice) -> tuple[Moments, float]:
+            found = []
+            for block in blocks[run]:
+                with reading:
+                    samples = self.recording.read(*block)
+                found.append(self._of_block(*self.sieve(samples)))
+            return _summed(found)
+
+        runs = chunks(len(blocks), 1, _RUN)
+        rounds: list[tuple[Moments, float]] = []
+        for some in chunks(len(runs), 1, _RUN):
+            rounds = [_summed([*rounds, *in_threads(of_run, runs[some])])]
+        total, snapshots = rounds[0]
         if not np.isfinite(total.second).all():
             raise InputError("the samples are too large to be real data; is the format right?")
         return (total if self.baseband else self.corrected(total)), snapshots
@@ -61,15 +77,19 @@ class Reducer:
 
     def _of_block(self, parts: Samples, kept: float) -> tuple[Moments, float]:
         if self.baseband is None:
-            return Moments.of(parts, kept), self.redundancy
-        holes = np.abs(parts).max(0) == 0 if kept < parts.shape[1] else None
+            return Moments.of(parts, kept), kept / self.redundancy
+        holes = np.count_nonzero(parts, axis=0) == 0 if kept < parts.shape[1] else None
         band, redundancy = self.baseband.snapshots(self.mended(parts), holes)
-        return Moments.of(as_parts(band), band.any(0).sum()), redundancy
+        moments = Moments.of(as_parts(band), band.any(0).sum())
+        return moments, moments.count / redundancy
 
     def mended(self, parts: Samples) -> Samples:
         """The samples themselves, as `corrected` would have their moments."""
         if self.offset is not None:
-            parts = parts - as_parts(self.offset[:, np.newaxis]) * parts.any(0)
+            zeros = np.flatnonzero(parts[0] == 0)
+            holes = zeros[~parts[:, zeros].any(0)]
+            parts = parts - as_parts(self.offset[:, np.newaxis])
+            parts[:, holes] = 0
         parts = parts if self.balance is None else self.balance @ parts
         return parts if self.recording.is_real else as_complex(parts)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from sigdoa.errors import InputError
 from sigdoa.estimators.inputs import as_array
+from sigdoa.model.geometry import Geometry, Line
 from sigdoa.model.layout import checked_points, gaps
 from sigdoa.recordings.options import Options
 from sigdoa.recordings.recording import Point, Samples, reading
@@ -195,3 +196,13 @@ def place(
             "check the units (wavelengths, metres, Hz) and --speed"
         )
     return Placement(positions, description, doubt, hint * (width >= _SUSPICIOUS_SPACING))
+
+
+def require_usable(live: Geometry, whole: Geometry, options: Options) -> None:
+    """Dead channels must not change what kind of angle is reported."""
+    if isinstance(live, Line) and not isinstance(whole, Line):
+        raise InputError(
+            "the live channels lie on a line; choose those with --channels and --array"
+        )
+    if options.mirror and not isinstance(live, Line):
+        raise InputError("--mirror is for sensors on a line")

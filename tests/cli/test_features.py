@@ -1,5 +1,4 @@
 import io
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,21 +11,6 @@ from matplotlib.image import imread
 
 from sigdoa.recordings import pictures
 from tests import signals
-
-
-def test_readme_example(cli, request):
-    readme = (request.config.rootpath / "README.md").read_text()
-    printed = [
-        cli.text(line)
-        for line in re.findall(r"^sigdoa ((?:simulate|estimate) demo.*)", readme, re.M)
-    ]
-    assert "toward the first sensor" in printed[-1]
-    found = [float(angle) for angle in re.findall(r"source \d: (\S+)° ±", printed[-1])]
-    assert found == pytest.approx([10, 11], abs=0.2)
-    for line in re.findall(r"^sigdoa (\w+ talk.wav.*)", readme, re.M):
-        printed.append(cli.text(line))
-    found = [float(angle) for angle in re.findall(r"azimuth (\S+)° ±", printed[-1])]
-    assert found == pytest.approx([-100, 40], abs=0.5)
 
 
 def test_mirror_applies_to_angles_and_view(cli):

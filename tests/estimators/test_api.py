@@ -53,7 +53,7 @@ def test_wide_spacing_is_settled_by_a_field_of_view(method):
     with pytest.warns(sigdoa.AmbiguityWarning):
         assert sigdoa.estimate(r, 1000, 1.0, 1, method).ambiguous.all()
     assert sigdoa.estimate(r, 1000, 1.0, 1, method, (20, 80)).angles == pytest.approx(
-        [50], abs=1e-3
+        [50], abs=signals.exactness(method)
     )
 
 

@@ -102,14 +102,20 @@ def test_counting_on_an_imperfect_array_mostly_stops_at_the_true_count(rng, monk
     r = sigdoa.covariance(signals.snapshots(rng, [[-10, 25]] * 20, 10, gains=gains))
     mode, surplus = explanation.posterior_mode, []
 
-    def counting(problem, model, *rest):
-        if model.correlated and model.sources == 3:
-            surplus.extend(problem.values)
-        return mode(problem, model, *rest)
+    def counting(fitting, starts):
+        if fitting.model.correlated or fitting.model.sources > 3:
+            surplus.extend(fitting.problem.values)
+        return mode(fitting, starts)
 
     monkeypatch.setattr(explanation, "posterior_mode", counting)
     assert (sigdoa.estimate(r, 1000, 0.5).count == 2).all()
     assert len(surplus) < 10
+
+
+def test_a_step_in_the_eigenvalues_that_a_noisy_channel_makes_is_no_source(rng):
+    exact = signals.exact([[15]] * 10, 25, 8) + np.diag([0, 0, 14, 0, 0, 0, 0, 0])
+    x = np.linalg.cholesky(exact) @ signals.white(rng, 10, 8, 1000)
+    assert sigdoa.estimate(sigdoa.covariance(x), 1000, 0.5).count.tolist() == [1] * 10
 
 
 def test_one_snapshot_from_a_tapered_array(rng):

@@ -20,7 +20,7 @@ EXACT = ["music", "root_music", "esprit", "ml"]
 @given(st.floats(-75, 75), st.integers(3, 40), st.sampled_from([0.3, 0.5]))
 def test_one_source_is_found_exactly(method, angle, sensors, spacing):
     found = sigdoa.estimate(signals.exact([angle], 7, sensors, spacing), 500, spacing, 1, method)
-    assert found.angles == pytest.approx([angle], abs=1e-3)
+    assert found.angles == pytest.approx([angle], abs=signals.exactness(method))
     assert found.snr_db == pytest.approx([7], abs=0.01)
     assert found.std == pytest.approx(sigdoa.crb([angle], 7, sensors, 500, spacing), rel=0.3)
     assert found.fits

@@ -9,7 +9,7 @@ import pytest
 import sigdoa
 from benchmarks.faulty_arrays import ALL, LINES, SHAPES, Case, Faults, line, outcome
 from sigdoa.estimators.auto import checks
-from sigdoa.estimators.auto.fitting import expansion, posterior_mode
+from sigdoa.estimators.auto.fitting import Fitting, posterior_mode
 from sigdoa.estimators.counting import evident_rank
 from sigdoa.estimators.inputs import normalised
 from sigdoa.estimators.methods import CLASSICAL
@@ -91,8 +91,9 @@ def null_fit():
     geometry, rng = geometry_of(line(12)), np.random.default_rng(0)
     r = draw_covariance(signals.exact([[20]] * 1000, 10, 12), 500, rng)
     problem, model = normalised(geometry, 500, r)[0], Model(geometry, 1)
-    mode = posterior_mode(problem, model, False, [geometry.directions(np.full((1000, 1), 20.0))])
-    return problem, *expansion(problem, model, False, mode)[:2]
+    fitting = Fitting(problem, model, False)
+    mode = posterior_mode(fitting, [geometry.directions(np.full((1000, 1), 20.0))])
+    return problem, *fitting.expansion(mode, np.arange(1000))[:2]
 
 
 def test_the_tests_of_fit_fire_as_seldom_as_their_distributions_say(null_fit):

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 import sigdoa
 from sigdoa.model.covariance import forward_backward, smooth
 from sigdoa.model.geometry import Line
+from sigdoa.model.layout import geometry_of
+from sigdoa.model.scan import scanner
 from sigdoa.model.simulation import draw_covariance, exact_covariance, response, source_covariance
 from tests import signals
 
@@ -53,3 +55,15 @@ def test_averaging_restores_the_rank_of_coherent_sources(average):
     r = signals.exact([0, 10], 10, correlation=1)
     assert (np.linalg.eigvalsh(r) > 1.01).sum() == 1
     assert (np.linalg.eigvalsh(average(r)) > 1.01).sum() == 2
+
+
+@pytest.mark.parametrize(
+    "positions",
+    [*signals.ARRAYS.values(), np.arange(64) / 2, np.indices((14, 16)).reshape(2, -1).T / 2],
+    ids=[*signals.ARRAYS, "long line", "large plane"],
+)
+def test_every_scan_is_the_quadratic_form(rng, positions):
+    r = sigdoa.covariance(signals.white(rng, 2, len(positions), 3))
+    scan = scanner(geometry_of(positions), 16)
+    a = scan.geometry.steering(scan.points[::37])
+    np.testing.assert_allclose(scan(r)[:, ::37], (a.conj() * (r @ a)).sum(1).real, atol=1e-7)

@@ -50,27 +50,26 @@ def test_changing_w_retrains_one_model_and_shows_in_diffs(clone):
         assert {row["rev"] for row in plot[0]["content"]["data"]["values"]} == {"HEAD~1", "HEAD"}
 
 
-def test_changing_a_plot_retrains_nothing(clone):
+def test_changing_how_or_what_a_study_plots_reruns_only_the_report(clone):
+    clone.configure({"evaluate.studies.paper_accuracy.plot": ["resolved", "bias"]})
     style = clone.path / "sigdoa/plots/style.py"
     style.write_text(style.read_text().replace("dpi=150", "dpi=40"))
     assert clone.repro() == {"check", "report"}
-    assert "figure3.png" in clone.run("git status --short")
-
-
-def test_changing_what_a_study_plots_reruns_only_the_report(clone):
-    clone.configure({"evaluate.studies.paper_accuracy.plot": ["resolved", "bias"]})
-    assert clone.repro() == {"check", "report"}
-    assert "paper_accuracy.png" in clone.run("git status --short")
+    changed = clone.run("git status --short")
+    assert "figure1.png" in changed and "paper_accuracy.pdf" in changed
 
 
 def test_editing_an_estimator_or_the_signal_model_retrains_nothing(clone):
-    def edit(name):
+    def edit(name, targets):
         with (clone.path / name).open("a") as file:
             file.write("# edited\n")
-        return clone.repro()
+        return clone.repro(targets)
 
-    assert edit("sigdoa/estimators/spectral.py") == {"check", "baselines@music", "report"}
-    stages = edit("sigdoa/model/simulation.py")
+    assert edit("sigdoa/estimators/spectral.py", "evaluate baselines") == {
+        "check",
+        "baselines@music",
+    }
+    stages = edit("sigdoa/model/simulation.py", "train")
     assert "generate" in stages and not any(stage.startswith("train") for stage in stages)
 
 

@@ -5,15 +5,16 @@ import math
 import numpy as np
 
 from sigdoa.batches import Batch, pick
+from sigdoa.estimators.auto.evidence import SCATTERING
 from sigdoa.estimators.auto.posterior import coherent_paths
 from sigdoa.model import chance
 from sigdoa.model.likelihood import Linearisation
-from sigdoa.model.linalg import adjoint, eigh, squared
+from sigdoa.model.linalg import adjoint, eigh, finite, squared
 from sigdoa.model.misfit import ImperfectMisfit, Misfit, chi_squared_limit
 from sigdoa.model.scan import scanner
 
 _MISFIT_SIGMAS = 2.9  # from which a richer model is fitted; its evidence still has to win
-_SPLIT_SIGMAS = 2.2
+_SPLIT_SIGMAS = _CORRELATION_SIGMAS = 2.2
 _SOURCE_GAIN = 3.0  # nats beyond the log(beams) that the highest peak of noise gains
 _LARGE_SHARE = 0.15  # of a residual: one of six equal sources that a model lacks
 _ECHOED_SOURCES = 4
@@ -42,7 +43,15 @@ def explained(fit: Linearisation, misfit: Misfit) -> Batch:
         (2 * np.tril(energy[:, :rank, :rank], -1).sum((1, 2)), rank * (rank - 1)),
     ]
     limits = [chi_squared_limit(max(freedom, 1), _MISFIT_SIGMAS) for _, freedom in blocks]
-    return np.all([found < limit for (found, _), limit in zip(blocks, limits, strict=True)], 0)
+    return np.logical_and.reduce(limits > np.array([found for found, _ in blocks]).T, axis=-1)
+
+
+def uncorrelated(fit: Linearisation, misfit: ImperfectMisfit) -> Batch:
+    """Whether sampling and errors explain the signal's own block, where correlation shows, [B]."""
+    rank = fit.model.rank
+    shares = np.tril(misfit.weights * squared(misfit.root[..., :rank]), -1)[:, :rank].sum((1, 2))
+    limit = chi_squared_limit(max(rank * (rank - 1), 1), _CORRELATION_SIGMAS)
+    return 2 * misfit.effective_snapshots * shares < limit
 
 
 def next_source(fit: Linearisation, misfit: Misfit) -> tuple[Batch, Batch, Batch]:
@@ -77,10 +86,10 @@ def split_source(fit: Linearisation, misfit: Misfit) -> tuple[Batch, Batch]:
     slopes = (fit.whitener @ fit.derivatives).reshape(batch, geometry.sensors, model.sources, -1)
     slopes = slopes.swapaxes(1, 2)
     slopes = slopes - own @ (adjoint(own) @ slopes) / squared(own).sum(2, keepdims=True)
-    excess, axes = eigh(np.nan_to_num((adjoint(slopes) @ misfit.residual[:, None] @ slopes).real))
+    excess, axes = eigh(finite((adjoint(slopes) @ misfit.residual[:, None] @ slopes).real))
     axis = axes[..., -1]
     length = squared(np.matvec(slopes, axis)).sum(-1)
-    score = np.nan_to_num(excess[..., -1] / length)
+    score = finite(excess[..., -1] / length)
     chosen = score.argmax(-1, keepdims=True)
     noise = misfit.effective_snapshots[:, np.newaxis] ** -0.5
     spread = np.maximum(score, noise) / (length * squared(fit.factor).sum(-1))
@@ -94,7 +103,8 @@ def split_source(fit: Linearisation, misfit: Misfit) -> tuple[Batch, Batch]:
 def hides_echo(fit: Linearisation, misfit: ImperfectMisfit) -> tuple[Batch, Batch]:
     """Whether a wavefront's errors may be more waves, and whether one lies beside a source, [B].
 
-    A wave that holds a share x of errors in n dimensions gains -n log(1 - x).
+    A wave that holds a share x of errors in n dimensions gains -n log(1 - x). It is worth a fit if
+    that exceeds what the prior charges for so faint a copy.
     """
     geometry, rank = fit.model.geometry, fit.model.rank
     if rank in (0, geometry.sensors):
@@ -102,20 +112,28 @@ def hides_echo(fit: Linearisation, misfit: ImperfectMisfit) -> tuple[Batch, Batc
     scan, rest = scanner(geometry), fit.whitener[:, rank:]
     norm = scan(adjoint(rest) @ rest)
     norm += 1e-6 * norm.max(-1, keepdims=True)
-    shares = np.zeros_like(norm)
+    shares, powers = np.zeros((2, *norm.shape))
     for column in range(min(rank, _ECHOED_SOURCES)):
         errors = misfit.root[:, rank:, column : column + 1]
-        wave = adjoint(rest) @ errors / np.sqrt(squared(errors).sum(1, keepdims=True))
+        wave = adjoint(rest) @ errors
         real = 1 - misfit.weights[:, -1:, column]  # as against sampling noise
-        shares = np.maximum(shares, real * scan(wave @ adjoint(wave)) / norm)
-    share = scan.highest(shares)
-    gain = -(geometry.sensors - rank) * np.log1p(-np.minimum(share, 0.999))
-    evident = gain > math.log(geometry.beams) + _SOURCE_GAIN
+        held = real * scan(wave @ adjoint(wave)) / norm
+        shares, powers = (
+            np.maximum(shares, held / squared(errors).sum(1)),
+            np.maximum(powers, held / norm),
+        )
+    share, limit = scan.highest(shares), math.log(geometry.beams) + _SOURCE_GAIN
+    gains = -(geometry.sensors - rank) * np.log1p(-np.minimum(shares, 0.999))
+    charge = (
+        SCATTERING / geometry.sensors * squared(fit.factor).sum(-1).max(-1, keepdims=True) / powers
+    )
+    evident, worth = scan.highest(gains) > limit, scan.highest(gains - np.abs(charge)) > limit
     large = (misfit.variance[:, 0, 0] > LARGE_ERROR**2) & (share > _LARGE_SHARE)
     distance = geometry.distance(scan.peaks(shares, 1), fit.model.directions_in(fit.parameters))
     beside = distance.min(-1) < _BESIDE * geometry.beamwidth
     # In few dimensions, a wave that is free to move fits any smooth error, such as coupling.
-    return evident | large, evident & beside & (geometry.sensors - rank > 2 * geometry.dimensions)
+    pulling = evident & beside & (geometry.sensors - rank > 2 * geometry.dimensions)
+    return worth | large | pulling, pulling
 
 
 def trustworthy(fit: Linearisation, misfit: Misfit, covariance: Batch) -> Batch:

@@ -12,15 +12,15 @@ import numpy as np
 from sigdoa.batches import Batch
 from sigdoa.estimators.auto.prior import Prior
 from sigdoa.model.likelihood import Linearisation
-from sigdoa.model.linalg import adjoint, diagonal, eigh, inverse, squared
+from sigdoa.model.linalg import adjoint, diagonal, eigh, finite, identity, inverse, squared
 from sigdoa.model.misfit import ImperfectMisfit, Misfit
 from sigdoa.model.noise_field import field_basis
 
 # Prior odds in nats against a source, an imperfect array, each fault and each correlation.
 SOURCE_ODDS, _IMPERFECT_ODDS, _FAULT_ODDS, _CORRELATION_ODDS = 2.8, 2.0, 0.7, 1.0
-_USUAL_ERROR = 0.2  # rms; the prior on a wavefront's error falls as a power law beyond it
+USUAL_ERROR = 0.2  # rms; the prior on a wavefront's error falls as a power law beyond it
 _USUAL_UNEVENNESS, _UNEVENNESS_TAIL = 0.02, 14  # likewise for the misfit that nothing explains
-_SCATTERING = 1.0  # over M, the relative power of a copy that costs one nat
+SCATTERING = 1.0  # over M, the relative power of a copy that costs one nat
 _CLUTTER_ODDS = 12  # leaves a source among 40 scatterers as one in nine trials of ten
 _SMOOTH_SHARE = 0.3  # of the errors, that a wave can take and mean nothing
 _FAINT_COPY, _SCARCE_SHARE = 0.02, 0.7  # below -17 dB, a source must halve the residual
@@ -40,7 +40,7 @@ def evidence_cost(fit: Linearisation, misfit: Misfit, prior: Prior) -> tuple[Bat
     extra = np.zeros_like(values)
     if isinstance(misfit, ImperfectMisfit):
         cost += _IMPERFECT_ODDS + np.minimum(-np.log(misfit.weights).sum((1, 2)), _FAULT_ODDS)
-        cost += 1.5 * np.log1p(misfit.variance[:, 0, 0] / _USUAL_ERROR**2)
+        cost += 1.5 * np.log1p(misfit.variance[:, 0, 0] / USUAL_ERROR**2)
         cost += _UNEVENNESS_TAIL * np.log1p(misfit.unevenness / _USUAL_UNEVENNESS)
         # Clutter is the echo of some source. More waves always explain some of it.
         cost += _CLUTTER_ODDS * abs(model.sources - 1) * np.minimum(misfit.unevenness, 1)
@@ -59,7 +59,7 @@ def evidence_cost(fit: Linearisation, misfit: Misfit, prior: Prior) -> tuple[Bat
             factor = _best_factor(mean[:, part], own, precision, odds)
             extra[:, part] = added = precision * (factor[:, np.newaxis] - 1)
             # The narrower prior acts as a measurement of zero, which moves the whole posterior.
-            gain = added[..., None] * inverse(np.eye(own.shape[-1]) + added[..., None] * own)
+            gain = added[..., None] * inverse(identity(own.shape[-1]) + added[..., None] * own)
             pull = np.matvec(gain, mean[:, part])
             cost += odds * (factor < _NARROWER[-1]) + np.vecdot(pull, mean[:, part]) / 2
             mean = mean - np.matvec(covariance[..., part], pull)
@@ -68,7 +68,7 @@ def evidence_cost(fit: Linearisation, misfit: Misfit, prior: Prior) -> tuple[Bat
     occam = np.linalg.slogdet(information + width).logabsdet - np.linalg.slogdet(width).logabsdet
     # A close pair's correlation lies on a curved ridge, along which no step to zero is valid.
     extra[:, model.mixing] = 0
-    return np.nan_to_num(cost + occam / 2, nan=np.inf), prior.precisions + extra
+    return np.fmin(cost + occam / 2, np.inf), prior.precisions + extra
 
 
 def _path_cost(fit: Linearisation, misfit: ImperfectMisfit) -> Batch:
@@ -80,7 +80,7 @@ def _path_cost(fit: Linearisation, misfit: ImperfectMisfit) -> Batch:
     """
     power = squared(fit.factor).sum(-1)
     copied = 1 - squared(diagonal(fit.factor)) / power
-    faintness = _SCATTERING / fit.model.geometry.sensors * power.max(-1, keepdims=True) / power
+    faintness = SCATTERING / fit.model.geometry.sensors * power.max(-1, keepdims=True) / power
     received = squared(fit.steering @ fit.factor).sum(-1).mean(-1)
     errors = np.tril(1 - misfit.weights, -1).sum((1, 2))[:, np.newaxis]  # how many numbers
     copies = copied**2 * (faintness + _SMOOTH_SHARE * errors)
@@ -94,7 +94,7 @@ def _scarce_cost(fit: Linearisation) -> Batch:
     """
     power = squared(fit.factor).sum(-1)
     gram = adjoint(fit.steering) @ fit.steering / fit.model.geometry.sensors
-    added = power / np.abs(diagonal(inverse(gram + 1e-9 * np.eye(fit.model.sources))))
+    added = power / np.abs(diagonal(inverse(gram + 1e-9 * identity(fit.model.sources))))
     faint = 1 / (1 + (added / power.max(-1, keepdims=True) / _FAINT_COPY) ** 2)
     return _SCARCE_SHARE * fit.model.geometry.sensors * faint.sum(-1)
 
@@ -105,7 +105,7 @@ def _best_factor(mean: Batch, covariance: Batch, precision: float, odds: float) 
     Along each of its axes, with mean m and variance e, adding Δ to λ changes the cost by
     ½ [log(1 + Δ e) + Δ m² / (1 + Δ e) - log(1 + Δ / λ)] (Tipping and Faul, 2003).
     """
-    variances, axes = eigh(np.nan_to_num(covariance))
+    variances, axes = eigh(finite(covariance))
     means = mean[:, np.newaxis] @ axes
     added = precision * (_NARROWER[:, np.newaxis] - 1)
     widening = 1 + added * np.abs(variances[:, np.newaxis])

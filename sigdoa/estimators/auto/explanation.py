@@ -6,8 +6,8 @@ import numpy as np
 
 from sigdoa.batches import Batch, merged
 from sigdoa.estimators.auto import checks
-from sigdoa.estimators.auto.evidence import evidence_cost
-from sigdoa.estimators.auto.fitting import expansion, posterior_mode, row_chunks
+from sigdoa.estimators.auto.evidence import USUAL_ERROR, evidence_cost
+from sigdoa.estimators.auto.fitting import Fitting, posterior_mode, row_chunks
 from sigdoa.estimators.auto.posterior import posterior
 from sigdoa.estimators.auto.starts import first_directions
 from sigdoa.estimators.ml import maximum_likelihood
@@ -28,12 +28,18 @@ class Explanation(NamedTuple):
     fits: Batch
     cost: Batch  # [B], the negative log evidence
     ideal: Batch  # [B], whether an ideal array explains the data
+    plain: Batch  # [B], whether a faulty one does soundly, with no sign of echo or correlation
     errors: Batch  # [B], the wavefronts' rms error ε
     dispersed: Batch  # [B], whether much is left that nothing explains
     incomplete: Batch  # [B], whether one more source is worth a fit
     lacking: Batch  # [B], whether one more source is so plain that it needs no fit
     added: Batch  # [B, K + 1, C], starts for that fit
     parted: Batch
+
+    @property
+    def sound(self) -> Batch:
+        """[B], whether it is trusted, with usual errors and little left over."""
+        return self.fits & ~self.dispersed & (self.errors < USUAL_ERROR)
 
     def select(self, rows: Batch) -> "Explanation":
         return Explanation(*(column[rows] for column in self))
@@ -48,45 +54,51 @@ def ideal_explanation(
 
 
 def best_explanation(
-    problem: Problem, sources: int, equal_power: bool, starts: list[Batch]
+    problem: Problem, sources: int, equal_power: bool, starts: list[Batch], usual: Batch
 ) -> Explanation:
-    """The richer models compete only where the ideal one leaves something to explain."""
-    starts = [first_directions(problem, sources), *starts]
-    best = _explanation(problem, Model(problem.geometry, sources), equal_power, starts)
-    rows = np.flatnonzero(~best.ideal)
-    if not len(rows):
-        return best
-    part, starts = problem.select(rows), [start[rows] for start in starts]
-    if 0 < sources < problem.sensors:  # large errors mislead ESPRIT sooner than a spectrum
-        starts.append(SPECTRA["music"](part, sources))
-    for correlated in (False, True)[
-        : 1 + (1 < sources < min(problem.sensors, _MOST_CORRELATED + 1))
-    ]:
-        if correlated:
-            starts = [maximum_likelihood(part, sources)]
-        model = Model(problem.geometry, sources, correlated, imperfect=True)
-        rival = _explanation(part, model, equal_power, [*starts, best.directions[rows]])
+    """Each richer model competes only where the best so far leaves it something to explain.
+
+    `usual` [B] marks where the errors are known to be small.
+    """
+    geometry, starts = problem.geometry, [first_directions(problem, sources), *starts]
+    best = _explanation(problem, Model(geometry, sources), equal_power, starts)
+
+    def challenge(rows: Batch, correlated: bool, guesses: list[Batch]) -> None:
+        model, guesses = (
+            Model(geometry, sources, correlated, True),
+            [*guesses, best.directions[rows]],
+        )
+        rival = _explanation(problem.select(rows), model, equal_power, guesses)
         wins = rival.cost < best.cost[rows]
         for mine, theirs in zip(best, rival, strict=True):
             mine[rows[wins]] = theirs[wins]
+
+    if len(rows := np.flatnonzero(~best.ideal)):
+        starts = [start[rows] for start in starts]
+        if 0 < sources < problem.sensors:  # large errors mislead ESPRIT sooner than a spectrum
+            peaks = SPECTRA["music"](problem.select(rows), sources)
+            starts.append(np.where(usual[rows, np.newaxis, np.newaxis], np.nan, peaks))
+        challenge(rows, False, starts)
+    rows = rows[~best.plain[rows]]
+    if len(rows) and 1 < sources < min(problem.sensors, _MOST_CORRELATED + 1):
+        challenge(rows, True, [maximum_likelihood(problem.select(rows), sources)])
     return best
 
 
 def _explanation(
     problem: Problem, model: Model, equal_power: bool, starts: list[Batch]
 ) -> Explanation:
-    mode = posterior_mode(problem, model, equal_power, starts)
-    parts = row_chunks(model, len(problem))
-    found = [_examined(problem.select(rows), model, equal_power, mode[rows]) for rows in parts]
-    return (
-        found[0]
-        if len(parts) == 1
-        else Explanation(*merged(len(problem), zip(parts, found, strict=True)))
-    )
+    fitting = Fitting(problem, model, equal_power)
+    mode, parts = posterior_mode(fitting, starts), row_chunks(model, len(problem))
+    found = [_examined(fitting, mode[part], np.arange(part.start, part.stop)) for part in parts]
+    if len(parts) == 1:
+        return found[0]
+    return Explanation(*merged(len(problem), zip(parts, found, strict=True)))
 
 
-def _examined(problem: Problem, model: Model, equal_power: bool, mode: Batch) -> Explanation:
-    fit, misfit, prior = expansion(problem, model, equal_power, mode)
+def _examined(fitting: Fitting, mode: Batch, rows: Batch) -> Explanation:
+    model, problem = fitting.model, fitting.problem
+    fit, misfit, prior = fitting.expansion(mode, rows)
     cost, precisions = evidence_cost(fit, misfit, prior)
     added, worth_adding, lacking = checks.next_source(fit, misfit)
     parted, worth_parting = checks.split_source(fit, misfit)
@@ -96,13 +108,15 @@ def _examined(problem: Problem, model: Model, equal_power: bool, mode: Batch) ->
         ideal, errors = np.zeros(len(mode), bool), np.sqrt(misfit.variance[:, 0, 0])
         possible_echo, echo = checks.hides_echo(fit, misfit)
         incomplete |= possible_echo
+        plain = ~possible_echo & checks.uncorrelated(fit, misfit) & (not model.correlated)
         noise *= diagonal(fit.shape.whole).mean(-1)
     else:
         ideal, errors = checks.explained(fit, misfit), np.zeros(len(mode))
-        echo = np.zeros_like(ideal)
+        echo = plain = np.zeros_like(ideal)
     dispersed = problem.snapshots > checks.DISPERSED * misfit.effective_snapshots
     sources = (*posterior(fit, misfit, prior, precisions, echo), noise)
-    fits = checks.trustworthy(fit, misfit, problem.covariance)
-    return Explanation(
-        *sources, fits, cost, ideal, errors, dispersed, incomplete, lacking, added, parted
+    fits = checks.trustworthy(fit, misfit, problem.covariance[rows])
+    found = Explanation(
+        *sources, fits, cost, ideal, plain, errors, dispersed, incomplete, lacking, added, parted
     )
+    return found._replace(plain=plain & found.sound)

@@ -12,7 +12,7 @@ from sigdoa.model.bounds import own_blocks
 from sigdoa.model.geometry import Geometry
 from sigdoa.model.layout import gaps
 from sigdoa.model.likelihood import Linearisation
-from sigdoa.model.linalg import adjoint, diagonal, inverse, squared
+from sigdoa.model.linalg import adjoint, diagonal, identity, inverse, squared
 from sigdoa.model.misfit import ImperfectMisfit, Misfit
 
 _UNEVEN_ERRORS = 2.2
@@ -45,8 +45,8 @@ def posterior(
     diagonal(information)[...] += precisions
     score = snapshots * fit.score(misfit.residual) - precisions * fit.parameters[:, : model.size]
 
-    _, gradient, hessian = prior.of_pairs()
-    hessian += information + prior.breadth
+    _, gradient, hessian = prior.of_pairs
+    hessian = hessian + information + prior.breadth
     last = propose(misfit.cost, score - gradient, hessian, geometry, model.sources).step
     directions = model.directions_in(model.moved(fit.parameters, last))
     covariance = own_blocks(
@@ -125,7 +125,7 @@ def _along_ridges(
         model.directions_in(prior.parameters)[rows, own], shift[:, np.newaxis] * along
     )
     lengthwise = along[:, :, np.newaxis] * along[:, np.newaxis]
-    across = np.eye(geometry.dimensions) - lengthwise
+    across = identity(geometry.dimensions) - lengthwise
     # Sideways, a source swings about the pair's centre, and further the further out it may lie.
     arm = separation / (1 + np.exp(ratio[doubtful]))
     lever = np.maximum(((arm - shift) ** 2 + variance) / arm**2, 1)[:, np.newaxis, np.newaxis]

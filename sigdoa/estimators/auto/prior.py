@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from sigdoa.batches import Batch
+from sigdoa.model.lazy import lazy
 from sigdoa.model.likelihood import Model
-from sigdoa.model.linalg import diagonal
+from sigdoa.model.linalg import diagonal, identity
 
 DECIBEL = math.log(10) / 10  # in natural-log power
 
@@ -50,7 +50,7 @@ class Prior:
     equal_power: bool
     snapshots: int
 
-    @cached_property
+    @lazy
     def precisions(self) -> Batch:
         """[P], of the zero-mean Gaussians on the mixing, the field and the levels."""
         model, precisions = self.model, np.zeros(self.model.size)
@@ -62,29 +62,29 @@ class Prior:
             precisions[part] = size**-2
         return precisions
 
-    @cached_property
+    @lazy
     def offsets(self) -> Batch:
         """[B, K, K, C], from each source to each other."""
         directions = self.model.directions_in(self.parameters)
         return self.model.geometry.offset(directions[:, :, np.newaxis], directions[:, np.newaxis])
 
-    @cached_property
+    @lazy
     def separations(self) -> Batch:
         """[B, K, K] in beamwidths, infinite on the diagonal."""
         separations = np.sqrt((self.offsets**2).sum(-1)) / self.model.geometry.beamwidth + 1e-9
         diagonal(separations)[...] = np.inf
         return separations
 
-    @cached_property
+    @lazy
     def tangents(self) -> Batch:
         return self.model.geometry.tangents(self.model.directions_in(self.parameters))
 
-    @cached_property
+    @lazy
     def _log_powers(self) -> tuple[Batch, Batch]:
         """Each source's whole power, log Σ_j |T_kj|² p_j [B, K], and its slopes [B, K, P]."""
         model, own = self.model, self.parameters[:, self.model.powers]
         slopes = np.zeros((*own.shape, model.size))
-        slopes[..., model.powers] = np.eye(model.sources)
+        slopes[..., model.powers] = identity(model.sources)
         if not model.correlated:
             return own, slopes
         later, earlier = (np.repeat(sources, 2) for sources in model.pairs)
@@ -113,12 +113,12 @@ class Prior:
             matrix += slopes.swapaxes(1, 2) @ _laplacian(unequal) @ slopes
         return matrix
 
-    @cached_property
+    @lazy
     def _ties(self) -> Batch | None:
         precision = _EQUAL_POWER_PRECISION * self.snapshots
         return np.full(self.separations.shape, precision) if self.equal_power else None
 
-    @cached_property
+    @lazy
     def breadth(self) -> Batch:
         """[B, P, P], the precision of a Gaussian as wide as the prior on directions and powers.
 
@@ -133,6 +133,7 @@ class Prior:
         own[:, model.noise] += _LOG_POWER**-2
         return breadth
 
+    @lazy
     def of_pairs(self) -> tuple[Batch, Batch, Batch]:
         """The cost [B] of the separations and power ratios, its gradient, and a stand-in Hessian.
 

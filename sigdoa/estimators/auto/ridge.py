@@ -13,11 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigdoa.batches import Batch
+from sigdoa.batches import Batch, pick
 from sigdoa.estimators.auto.prior import power_ratio_cost
+from sigdoa.model.linalg import finite
 from sigdoa.peaks import level_crossings
 
 _RATIOS = np.linspace(-10.5, 10.5, 85)  # ρ, to 45 dB
+_SINH, _COSH = np.sinh(_RATIOS / 2), np.cosh(_RATIOS / 2)
 _NODES = (np.arange(8) + 0.5) / 8  # across the plausible v²
 _QUANTILES = np.array([0.01, 0.5, 0.99])
 _SIGMAS = 2.33  # of a Gaussian's 99 % point
@@ -41,16 +43,17 @@ def pair_posterior(
     cosh, tanh = np.cosh(ratio / 2), np.tanh(ratio / 2)
     v, first = separation / (2 * cosh), (1 + tanh) / 2
     # The moments in units of v, and their slopes.
-    moments = np.column_stack([0 * v, 1 + 0 * v, 2 * tanh * cosh])
-    growth = np.column_stack([-1 / separation, 1 / separation, -tanh / 2])  # of log v
-    centre = np.column_stack([first / v, (1 - first) / v, -2 * cosh * first * (1 - first)])
-    skew = 3 * moments[:, 2:] * growth + cosh[:, np.newaxis] * [0, 0, 1]
-    slopes = np.stack([centre, 2 * growth, skew], axis=1)
-    mean = moments + (slopes @ step[..., np.newaxis])[..., 0]
+    moments = np.array([0 * v, 1 + 0 * v, 2 * tanh * cosh])
+    growth = np.array([-1 / separation, 1 / separation, -tanh / 2])  # of log v
+    centre = np.array([first / v, (1 - first) / v, -2 * cosh * first * (1 - first)])
+    skew = 3 * moments[2] * growth
+    skew[2] += cosh
+    slopes = np.array([centre, 2 * growth, skew]).transpose(2, 0, 1)
+    mean = moments.T + np.matvec(slopes, step)
     spread = slopes @ covariance @ slopes.swapaxes(1, 2)
     (m_c, m_2, m_3), ((c_c, c_2, c_3), (_, s_2, s_23), (_, _, s_3)) = (
-        np.moveaxis(mean, 0, -1)[..., None, None],
-        np.moveaxis(spread, 0, -1)[..., None, None],
+        mean.T[..., None, None],
+        spread.transpose(1, 2, 0)[..., None, None],
     )
 
     # The grid is [n, nodes, ratios]. Its nodes are even in v, in which the prior is uniform.
@@ -59,14 +62,14 @@ def pair_posterior(
     width = low + (high - low) * _NODES[:, np.newaxis]
     off_2 = width**2 - m_2
     rest_3 = np.maximum(s_3 - s_23**2 / s_2, 1e-12 * s_3)
-    off_3 = 2 * width**3 * np.sinh(_RATIOS / 2) - (m_3 + off_2 * s_23 / s_2)
-    gap = 2 * width * np.cosh(_RATIOS / 2) * (v / beamwidth)[:, None, None]
+    off_3 = 2 * width**3 * _SINH - (m_3 + off_2 * s_23 / s_2)
+    gap = 2 * width * _COSH * (v / beamwidth)[:, None, None]
     cost = off_3**2 / (2 * rest_3) + off_2**2 / (2 * s_2) + gap**2 + _RATIO_COST
     weight = np.exp(cost.min((1, 2), keepdims=True) - cost)
 
     # The first source's place, given each ratio.
     pull_3 = (c_3 - c_2 * s_23 / s_2) / rest_3
-    place = m_c + off_2 * c_2 / s_2 + off_3 * pull_3 - width * np.exp(-_RATIOS / 2)
+    place = m_c + off_2 * c_2 / s_2 + off_3 * pull_3 - width * (_COSH - _SINH)
     mass = weight.sum(1) + 1e-300
     means = (weight * place).sum(1) / mass
     scatter = np.maximum((weight * place**2).sum(1) / mass - means**2, 0)
@@ -77,16 +80,16 @@ def pair_posterior(
     ends, blur = _at(means, at), _at(scatter, at)
     outer = np.abs(ends[:, ::2] - ends[:, 1:2]) / _SIGMAS
     variance = (outer**2 + (blur[:, ::2] + blur[:, 1:2]) / 2).max(-1)
-    median = np.interp(at[:, 1], range(len(_RATIOS)), _RATIOS)
+    median = _RATIOS[0] + at[:, 1] * (_RATIOS[1] - _RATIOS[0])
     return Pair(v * (ends[:, 1] + np.exp(-ratio / 2)), v**2 * variance, 1 / (1 + np.exp(-median)))
 
 
 # The separation's slope by v is 2 cosh(ρ / 2). Its prior reaches about a beam, and leans a quarter
 # of the way from uniform toward uniform in the logarithm.
-_RATIO_COST = power_ratio_cost(_RATIOS) - 0.75 * np.log(np.cosh(_RATIOS / 2))
+_RATIO_COST = power_ratio_cost(_RATIOS) - 0.75 * np.log(_COSH)
 
 
 def _at(values: Batch, nodes: Batch) -> Batch:
-    whole = np.nan_to_num(nodes).astype(int)
-    low, high = (np.take_along_axis(values, index, -1) for index in (whole, whole + 1))
+    whole = finite(nodes).astype(int)
+    low, high = pick(values, whole), pick(values, whole + 1)
     return low + (nodes - whole) * (high - low)

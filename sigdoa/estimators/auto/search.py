@@ -9,14 +9,16 @@ from sigdoa.batches import Batch, Rows, by_count, merged, pick
 from sigdoa.estimators.ambiguity import look_alikes
 from sigdoa.estimators.auto.checks import LARGE_ERROR
 from sigdoa.estimators.auto.explanation import best_explanation, ideal_explanation
-from sigdoa.estimators.counting import dominant_rank, evident_rank
+from sigdoa.estimators.counting import dominant_rank, evident_rank, step_rank
 from sigdoa.estimators.problem import Problem, Sources
 from sigdoa.model.coarray import capacity, coarray
 from sigdoa.model.covariance import equalised
 from sigdoa.model.geometry import Geometry
+from sigdoa.model.noise_field import ambient_step
 
 _FIELD_CONTRAST = 30  # the most by which a noise field's eigenvalues exceed their median
-_PATIENCE, _LONG_PATIENCE = 2, 6  # counts tried beyond the best
+_STEP = 8  # between two eigenvalues; crosstalk makes at most half of that
+_PATIENCE, _LONG_PATIENCE = 2, 6  # counts tried beyond the best; one fewer if that is plain
 _MARGIN = 1.0  # nats by which a given count must beat every smaller one
 _DOUBTFUL_MARGIN = 3.0  # and by which an untrusted explanation must beat a simpler untrusted one
 _MOST_HIDDEN = 12  # sources sought beyond the sensors, without a uniform coarray to start from
@@ -46,7 +48,7 @@ def auto(
         parts.append((clear, columns))
     if len(rows := np.flatnonzero(~settled)):
         guess = None if start is None else start[rows]
-        parts.append((rows, _search(problem.select(rows), sources, equal_power, rank[rows], guess)))
+        parts.append((rows, _searched(problem.select(rows), sources, equal_power, guess)))
     columns = merged(len(problem), parts)
     found = Sources(*columns)
     if sources is None:
@@ -70,16 +72,38 @@ def _beyond_a_field(problem: Problem, counts: Batch) -> Batch:
     return (counts == 0) | (above / below > least)
 
 
-def _search(
-    problem: Problem, sources: int | None, equal_power: bool, rank: Batch, start: Batch | None
+def _searched(
+    problem: Problem, sources: int | None, equal_power: bool, start: Batch | None
 ) -> list[Batch]:
-    """Each count starts from the one before. With `sources`, fewer only test whether all show."""
-    limit, batch = capacity(problem.geometry) if sources is None else sources, len(problem)
+    """Search up from the eigenvalues' last high step, or else from those that no field can raise.
+
+    The first will do if the best explanation is sound, and has sources for the whole step.
+    """
+    limit, values = capacity(problem.geometry) if sources is None else sources, problem.values
     levelled = np.linalg.eigvalsh(equalised(problem.covariance))  # a noisy channel is no source
-    first = np.minimum(
-        *(dominant_rank(v, problem.snapshots, _FIELD_CONTRAST) for v in (problem.values, levelled))
-    )
-    first = np.minimum(first, limit)
+    ranks = [dominant_rank(v, problem.snapshots, _FIELD_CONTRAST) for v in (values, levelled)]
+    sure = np.minimum(np.min(ranks, 0), limit)
+    step = _STEP * ambient_step(problem.geometry)
+    likely = np.clip(step_rank(values, problem.snapshots, step), sure, limit)
+    *columns, sound = _search(problem, sources, equal_power, likely, start)
+    found = Sources(*columns)
+    strong = (problem.sensors * found.power > _STEP * found.noise[:, np.newaxis]).sum(-1)
+    if not len(rows := np.flatnonzero((likely > sure) & ~(sound & (strong >= likely)))):
+        return columns
+    guess = None if start is None else start[rows]
+    again = _search(problem.select(rows), sources, equal_power, sure[rows], guess)[:-1]
+    return merged(len(problem), [(slice(None), columns), (rows, again)])
+
+
+def _search(
+    problem: Problem, sources: int | None, equal_power: bool, first: Batch, start: Batch | None
+) -> list[Batch]:
+    """The fields of `Sources`, and whether the explanation is `sound`.
+
+    Each count starts from the one before. With `sources`, fewer only test whether all show.
+    """
+    limit, batch = capacity(problem.geometry) if sources is None else sources, len(problem)
+    rank = evident_rank(problem.values, problem.snapshots)
     # Only the coarray shows sources as many as the sensors, so no fit of fewer leads the way.
     most = capacity(problem.geometry)
     hidden = max(coarray(problem.geometry).run - 1, min(most, _MOST_HIDDEN))
@@ -87,7 +111,7 @@ def _search(
 
     winners: list[tuple[Rows, list[Batch]]] = []
     cost, reach, doubtful = np.full(batch, np.inf), first.copy(), np.ones(batch, bool)
-    going, trusted = np.zeros(batch, bool), np.zeros(batch, bool)
+    going, trusted, usual = np.zeros((3, batch), bool)
     starts: list[Batch] = []
     for count in range(first.min(), limit + 1):
         rows = np.flatnonzero(going | (first == count))
@@ -98,23 +122,24 @@ def _search(
             continue
         guesses = starts + ([start] if start is not None and count == sources else [])
         found = best_explanation(
-            problem.select(rows), count, equal_power, [g[rows] for g in guesses]
+            problem.select(rows), count, equal_power, [g[rows] for g in guesses], usual[rows]
         )
         margin = _DOUBTFUL_MARGIN * ~(found.fits | trusted[rows])
         wins = (found.cost + margin < cost[rows]) | (first[rows] == count)
         if count == sources:
             shown = found.cost < cost[rows] - _MARGIN
-            return [*found[:4], found.fits & shown & ~found.lacking]
+            return [*found[:4], found.fits & shown & ~found.lacking, found.sound]
         won = found.select(np.flatnonzero(wins))
-        winners.append((rows[wins], list(won[:5])))
+        winners.append((rows[wins], [*won[:5], won.sound]))
         cost[rows[wins]], doubtful[rows[wins]] = won.cost, won.dispersed | ~won.fits
         doubtful[rows[wins]] |= ~won.ideal & (2 * count >= problem.sensors)
         trusted[rows[wins]] = won.fits
         blind = ~won.fits | (won.errors > LARGE_ERROR) | (problem.snapshots < problem.sensors)
-        reach[rows[wins]] = count + np.where(blind, _LONG_PATIENCE, _PATIENCE)
+        reach[rows[wins]] = count + np.where(blind, _LONG_PATIENCE, _PATIENCE - won.plain)
         wanted = found.incomplete | (count < rank[rows])
         crowded = doubtful[rows] & (count < hidden)
         going[rows] = (wanted & (count < reach[rows])) | crowded | (sources is not None)
+        usual[rows] = found.sound
         starts = merged(batch, [(rows, [found.added, found.parted])])
     return merged(batch, winners)
 
@@ -140,6 +165,5 @@ def _confined(view: Geometry, found: Sources) -> Sources:
     offset = view.offset(found.directions, directions)
     variance = np.trace(found.covariance, axis1=-2, axis2=-1)
     strayed = np.sqrt((offset**2).sum(-1)) > _SIGMAS * np.sqrt(variance) + _WAVELENGTH_ERROR
-    along = view.tangents(directions).swapaxes(-1, -2) @ offset[..., np.newaxis]
-    covariance = found.covariance + along * along.swapaxes(-1, -2) / 4
+    covariance = found.covariance + view.square_error(directions, offset) / 4
     return Sources(directions, covariance, found.power, found.noise, found.fits & ~strayed.any(-1))

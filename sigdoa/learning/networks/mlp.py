@@ -9,7 +9,7 @@ from sigdoa.learning.networks.network import Network, Scaling, above_diagonal, t
 
 
 class Mlp(Network):
-    learning_rate = 2e-3
+    learning_rate = 4e-3
 
     @validate_call
     def __init__(

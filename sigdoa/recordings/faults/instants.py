@@ -1,5 +1,6 @@
 """Instants that cannot be used: those with a NaN, a clipped value or a glitch."""
 
+import threading
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -28,6 +29,7 @@ class Sieve:
     waves: Waves | None = None  # None for real samples, whose delays are no phases
     beam: Samples | None = None  # [2, 2 M]; weights that measure the common mode under any source
     tally: Counter[str] = field(default_factory=Counter)
+    _counting: threading.Lock = field(default_factory=threading.Lock)
 
     def __call__(self, samples: Samples) -> tuple[Samples, float]:
         """The samples as `as_parts` gives them, and how many instants remain."""
@@ -47,10 +49,11 @@ class Sieve:
             bad |= clipped
         glitches = self._glitches(parts, power, is_real)
         bad[glitches] = True
-        self.tally.update(
-            all=len(power), missing=missing, clipped=int(clipped.sum()), glitches=len(glitches)
-        )
-        self.tally["saturated"] += int(share >= _SATURATED and not is_real)
+        with self._counting:
+            self.tally.update(
+                all=len(power), missing=missing, clipped=int(clipped.sum()), glitches=len(glitches)
+            )
+            self.tally["saturated"] += int(share >= _SATURATED and not is_real)
         parts[:, np.flatnonzero(bad)] = 0
         if not is_real:  # a gap that was filled with zeros has no offset either
             bad |= power == 0
