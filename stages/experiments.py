@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 from pydantic import Field
-from ruamel.yaml import YAML
 
 from sigdoa.errors import InputError
 from sigdoa.evaluation.claims import SIDE_LOBE, judge_claims
@@ -31,6 +30,11 @@ class Run(Settings):
     repeats: bool = False  # whether it repeats the default run with another training
 
 
+class Experiments(Settings):
+    shared: Any = None  # a place for YAML's anchors
+    runs: dict[params.Name, Run]
+
+
 def reproduce(run: Run, folder: Path) -> None:
     copy_project(Path(), folder, run.set)
     environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
@@ -42,7 +46,7 @@ def reproduce(run: Run, folder: Path) -> None:
 
 def gather(name: str, run: Run, folder: Path) -> None:
     """A repeat is judged with the default run's results for the methods that it leaves out."""
-    settings = params.load(folder)
+    settings = params.load(folder / "params.yaml")
     array = params.parse(Array, settings["array"], "array")
     counts = params.parse(Design, settings["generate"], "generate").counts
     evaluate = params.parse(Evaluate, settings["evaluate"], "evaluate").for_counts(counts)
@@ -69,8 +73,7 @@ def _replace_rows(path: Path, name: str, rows: pd.DataFrame) -> None:
 
 
 def main(*names: str) -> None:
-    listed = YAML(typ="safe").load(Path("experiments.yaml"))["runs"]
-    runs = params.parse(dict[params.Name, Run], listed, "runs")
+    runs = params.parse(Experiments, params.load(Path("experiments.yaml")), "experiments.yaml").runs
     for name in set(names) - runs.keys():
         raise InputError(f"experiments.yaml has no {name}; it has {', '.join(runs)}")
     for name in names or runs:

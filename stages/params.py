@@ -18,9 +18,9 @@ T = TypeVar("T")
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
 
-def load(project: Path = Path()) -> Any:
+def load(path: Path = Path("params.yaml")) -> Any:
     try:
-        return YAML(typ="safe").load(project / "params.yaml")
+        return YAML(typ="safe").load(path)
     except YAMLError as error:
         raise InputError(" ".join(str(error).split())) from error
 
