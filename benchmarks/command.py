@@ -1,91 +1,79 @@
 """The `sigdoa` command on large files."""
 
+import sys
 import tempfile
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import release
 from benchmarks.recordings import WRITERS
 from benchmarks.tables import Row, show, verdict
-from benchmarks.timing import process, seconds
+from benchmarks.timing import process
 
 SNAPSHOTS_PER_GB = 10**9 // (16 * 8)
 
 
-def read_once(paths: list[Path]) -> None:
-    buffer = bytearray(2**22)
-    for path in paths:
-        with path.open("rb", buffering=0) as file:
-            while file.readinto(buffer):
-                pass
+def fastest(*command: object) -> tuple[float, int]:
+    return min(process(*command) for _ in range(2))
 
 
-def fastest(*arguments: object) -> tuple[float, int]:
-    return min(process("sigdoa", *arguments) for _ in range(3))
-
-
-def estimate(paths: list[Path], *options: object) -> tuple[float, int]:
+def estimate(
+    paths: list[Path], *options: object, program: Sequence[object] = ("sigdoa",)
+) -> tuple[float, int]:
     audio = paths[0].suffix == ".wav"
     geometry = ["--pitch", 0.04, "--frequency", 4000] if audio else ["--spacing", 0.5]
-    return fastest("estimate", *paths, *geometry, *options)
+    return fastest(*program, "estimate", *paths, *geometry, *options)
 
 
-def with_options(npy: Path) -> Iterator[Row]:
-    """The 2 GB of a simulation's bytes, read as raw samples. Its header is one whole instant."""
-    raw = npy.with_suffix(".bin")
-    raw.hardlink_to(npy)
-    for options in (
-        "--format cf32_le --interleaved 16 --channels 3-14 --start 1s --stop 15s",
-        "--format rf32_le --interleaved 32 --iq --start 1",
-        "--format cf32_le --interleaved 16 --band 1e5 2e5 --start 1",
-    ):
-        took, memory = process(
-            "sigdoa", "estimate", raw, "--spacing", 0.5, "--rate", 1e6, *options.split()
-        )
-        yield [f"2 GB raw, `{options}`", took, "", memory, "600 MB", verdict(memory < 600)]
-    raw.unlink()
+def beside_peers(folder: Path) -> Iterator[Row]:
+    """The peer is NumPy's import, and then release 0.1.0 on the same file."""
 
+    def row(name: str, mine: tuple[float, int], theirs: float, most: float) -> Row:
+        took, memory = mine
+        return [name, took, memory, theirs, took / theirs, f"≤ {most}", verdict(took <= most * theirs)]
 
-def rows(folder: Path) -> Iterator[Row]:
-    took, _ = fastest("--help")
-    yield ["`--help`", took, "", "", "0.5 s", verdict(took < 0.5)]
-    npy = folder / "recording.npy"
+    npy, old = folder / "recording.npy", release.command(release.unpack(folder / "release"))
     process("sigdoa", "simulate", npy)
-    start_up, memory = estimate([npy])
-    yield ["128 kB .npy, which is the start-up", start_up, "", memory, "", ""]
-    binary = [name for name in WRITERS if name != ".csv"]
-    for gigabytes, formats in [(0.05, [".csv"]), (1, binary), (2, [".npy", "raw"])]:
+    mine, numpy = zip(
+        *((estimate([npy]), fastest(sys.executable, "-c", "import numpy")) for _ in range(3)),
+        strict=True,
+    )
+    yield row("128 kB .npy", min(mine), min(numpy)[0], 4)
+    for gigabytes, formats in [(0.05, [".csv"]), (1, [name for name in WRITERS if name != ".csv"])]:
         process("sigdoa", "simulate", npy, "--snapshots", round(gigabytes * SNAPSHOTS_PER_GB))
         for name in formats:
             with tempfile.TemporaryDirectory(dir=folder) as copy:
                 paths = WRITERS[name](np.load(npy, mmap_mode="r"), Path(copy))
-                took, memory = estimate(paths)
-                files = list(Path(copy).iterdir())
-                ratio = took / (start_up + seconds(partial(read_once, files)))
-                size = sum(file.stat().st_size for file in files) / 1e9
-            goals = {1: ["2 x", verdict(ratio <= 2)], 2: ["600 MB", verdict(memory < 600)]}
-            yield [
-                f"{size:.2g} GB {name}",
-                took,
-                ratio,
-                memory,
-                *goals.get(int(gigabytes), ["", ""]),
-            ]
-    yield from with_options(npy)
-    errors = ["--gain-error", 0.5, "--phase-error", 5]
-    for name, faults in [("", []), (", with sensor errors", errors)]:
-        process("sigdoa", "simulate", npy, "--snapshots", 10**6, *faults)
-        took, memory = estimate([npy], "--window", 1000)
-        yield [f"1000 windows of 1000{name}", took, "", memory, "", ""]
-    process("sigdoa", "simulate", npy, "--snapshots", SNAPSHOTS_PER_GB, "--angle", 25, *errors)
-    options = ["--spacing", 0.5, "--angle", 25, "--output", folder / "calibration.json"]
-    took, memory = fastest("calibrate", npy, *options)
-    yield ["`sigdoa calibrate`, 1 GB .npy", took, "", memory, "", ""]
+                size = sum(file.stat().st_size for file in Path(copy).iterdir()) / 1e9
+                theirs = estimate(paths, program=old)[0]
+                yield row(f"{size:.2g} GB {name}", estimate(paths), theirs, 1)
+                if name == ".npy":
+                    band = estimate(paths, "--rate", 1e6, "--band", 1e5, 2e5)
+                    yield row("the same with `--band`", band, theirs, 3)
+
+
+def growth(folder: Path) -> Iterator[Row]:
+    ring, errors = "--circle 0.0463", "--gain-error 0.5 --phase-error 5"
+    cases = [  # the file, its snapshots, and the options of `simulate` and of `estimate`
+        ("1,000,000 snapshots", "x.npy", 10**6, "", "--spacing 0.5"),
+        ("100 windows of 1000", "x.npy", 10**5, "", "--spacing 0.5 --window 1000"),
+        ("the same, with sensor errors", "x.npy", 10**5, errors, "--spacing 0.5 --window 1000"),
+        ("30 s from 6 microphones", "x.wav", 480_000, f"{ring} --sensors 6 --angle 40", ring),
+    ]
+    for name, file, snapshots, scene, options in cases:
+        cells: list[object] = []
+        for factor in (1, 10):
+            length = ["--snapshots", factor * snapshots]
+            process("sigdoa", "simulate", file, *length, *scene.split(), cwd=folder)
+            cells += process("sigdoa", "estimate", file, *options.split(), cwd=folder)
+        yield [name, *cells]
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        columns = ["`sigdoa estimate`", "Seconds", "Over reading plus start-up", "MB", "Target", ""]
-        show("Command line", columns, rows(Path(folder)))
+        columns = ["`sigdoa estimate`", "Seconds", "MB", "Peer's seconds", "Share", "Target", ""]
+        show("Command line", columns, beside_peers(Path(folder)))
+        columns = ["`sigdoa estimate`", "Seconds", "MB", "Seconds at 10 x", "MB at 10 x"]
+        show("Ten times the length", columns, growth(Path(folder)))

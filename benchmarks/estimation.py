@@ -144,9 +144,9 @@ def planes() -> Iterator[Row]:
         r, cells = case.draw(4, np.random.default_rng(0))[0], []
         for method, sources in [("music", 2), ("auto", 2), ("auto", None)]:
             known: dict[str, Any] = {"sources": sources, "positions": case.positions}
-            cells.append(
-                1e3 * each(partial(sigdoa.estimate, snapshots=1000, method=method, **known), r)
-            )
+            work = partial(sigdoa.estimate, snapshots=1000, method=method, **known)
+            work(r[0])  # which builds the array's tables
+            cells.append(1e3 * each(work, r))
         yield [side**2, *cells]
 
 

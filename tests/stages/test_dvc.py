@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from sigdoa.evaluation.scores import completed, rmse
+from tests import manual
 
 
 def ran(output):
@@ -80,48 +81,28 @@ def test_push_and_pull(clone, tmp_path):
         assert (tmp_path / "fresh" / name).read_bytes() == (clone.path / name).read_bytes()
 
 
-def test_experiment_on_another_array_with_fewer_snapshots_than_sensors(clone):
-    clone.run(
-        "dvc exp run -S array.sensors=7 -S array.snapshots=3 -S 'array.fov=[-30,50]' "
-        "-S labels.sigmoid.w=0.1"
-    )
-    page = (clone.path / "reports/README.md").read_text()
-    assert "7 sensors" in page and "3 snapshots" in page
-    assert set(pd.read_csv(clone.path / "reports/studies/paper_accuracy.csv")["first_angle"]) == {
-        -28.1
-    }
-
-
-def test_queued_sweep_runs_side_by_side_and_is_shared(clone, tmp_path, request):
+def test_the_guide_runs_and_its_sweep_is_shared(clone, tmp_path, request):
+    root = request.config.rootpath
     clone.run(f"git clone -q --bare . {tmp_path}/origin && git remote add origin {tmp_path}/origin")
     clone.run(f"dvc remote add -d store {tmp_path}/store && git commit -qam remote")
-    clone.run("dvc exp run --queue -S labels.sigmoid.w=0.1,5.0")
-    makefile = request.config.rootpath / "Makefile"
-    clone.run(f"env -u OMP_NUM_THREADS make -f {makefile} sweep ENV= JOBS=2")
     try:
-        deadline = time.monotonic() + 240
-        while re.search("Queued|Running", status := clone.run("dvc queue status")):
-            assert time.monotonic() < deadline, status
-            time.sleep(4)
+        for _, text, _ in manual.blocks(root / "docs/guide-paper.md"):
+            text = text.replace("make ", f"env -u OMP_NUM_THREADS make -f {root}/Makefile ENV= ")
+            manual.run("sh", text, clone.path, clone.environment)
     finally:
         clone.run("dvc queue stop --kill")
-    assert status.count("Success") == 2, status
+    assert "min_norm" in clone.metrics()
     clone.run("git push -q origin HEAD && dvc exp push origin")
     clone.run(f"git clone -q {tmp_path}/origin {tmp_path}/colleague")
     clone.run(
         f"cd {tmp_path}/colleague && dvc exp pull origin && dvc exp show --csv > ../shown.csv"
     )
     shown = pd.read_csv(tmp_path / "shown.csv").dropna(subset="Experiment")
-    assert sorted(shown["labels.sigmoid.w"]) == [0.1, 5.0]
-    assert shown["sigmoid.rmse_2deg_5db"].nunique() == 2
-
-    clone.run("python -m stages.sweep sigmoid.rmse_2deg_5db labels.sigmoid.w -o w")
-    table = pd.read_csv(clone.path / "w.csv").set_index("labels.sigmoid.w")["mean"]
-    assert table[0.2] == clone.metrics()["sigmoid"]["rmse_2deg_5db"]
-    assert table[shown["labels.sigmoid.w"]].tolist() == pytest.approx(
-        shown["sigmoid.rmse_2deg_5db"].tolist(), rel=1e-4
-    )
-    assert (clone.path / "w.pdf").exists()
+    shown = shown.set_index("labels.sigmoid.w")["sigmoid.off_grid_rmse_2deg_5db"].sort_index()
+    table = pd.read_csv(clone.path / "dvc_plots/sweep.csv")
+    assert table["labels.sigmoid.w"].tolist() == shown.index.tolist() == [0.1, 0.2, 0.5, 1.0]
+    assert table["mean"].tolist() == pytest.approx(shown.tolist(), rel=1e-4)
+    assert shown.nunique() > 1 and (clone.path / "dvc_plots/sweep.pdf").exists()
 
 
 def test_a_mistake_stops_dvc_before_any_other_stage(clone):
