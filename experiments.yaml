@@ -38,10 +38,7 @@ runs:
   float32_seed_2: {<<: *single, set: {<<: *paper, train.precision: float32, train.seed: 2}}
   float32_seed_3: {<<: *single, set: {<<: *paper, train.precision: float32, train.seed: 3}}
   float32_seed_4: {<<: *single, set: {<<: *paper, train.precision: float32, train.seed: 4}}
-  rivals_seed_1:
-    stages: [evaluate@gaussian, evaluate@hard, evaluate@bce]
-    set: {<<: *paper, train.seed: 1}
-    repeats: true
+  gaussian_seed_1: {stages: [evaluate@gaussian], set: {<<: *paper, train.seed: 1}, repeats: true}
 
   narrow_gaussian:
     stages: [evaluate@gaussian]

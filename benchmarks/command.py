@@ -32,7 +32,15 @@ def beside_peers(folder: Path) -> Iterator[Row]:
 
     def row(name: str, mine: tuple[float, int], theirs: float, most: float) -> Row:
         took, memory = mine
-        return [name, took, memory, theirs, took / theirs, f"≤ {most}", verdict(took <= most * theirs)]
+        return [
+            name,
+            took,
+            memory,
+            theirs,
+            took / theirs,
+            f"≤ {most}",
+            verdict(took <= most * theirs),
+        ]
 
     npy, old = folder / "recording.npy", release.command(release.unpack(folder / "release"))
     process("sigdoa", "simulate", npy)

@@ -45,7 +45,7 @@ def reproduce(run: Run, folder: Path) -> None:
 
 
 def gather(name: str, run: Run, folder: Path) -> None:
-    """A repeat is judged with the default run's results for the methods that it leaves out."""
+    """A repeat is judged on the claims that need its methods, with the default run's others."""
     settings = params.load(folder / "params.yaml")
     array = params.parse(Array, settings["array"], "array")
     counts = params.parse(Design, settings["generate"], "generate").counts
@@ -61,8 +61,14 @@ def gather(name: str, run: Run, folder: Path) -> None:
             table.loc[rows, "validation_loss"] = pd.read_csv(curve)["validation"].min()
     _replace_rows(_REPORTS / "experiments" / "metrics.csv", name, table)
     if run.repeats:
-        mixed, _ = read_results(array, evaluate, method_folders(_REPORTS) | own, pd.DataFrame())
-        verdicts = judge_claims(mixed)[["claim", "measured", "verdict"]]
+        others = {key: path for key, path in method_folders(_REPORTS).items() if key not in own}
+        without, judged = (
+            judge_claims(read_results(array, evaluate, folders, pd.DataFrame())[0])
+            for folders in (others, others | own)
+        )
+        verdicts = judged.loc[
+            without["verdict"] == "not measured", ["claim", "measured", "verdict"]
+        ]
         _replace_rows(_REPORTS / "experiments" / "verdicts.csv", name, verdicts)
 
 

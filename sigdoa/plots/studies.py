@@ -95,7 +95,7 @@ def _draw(axis: Axes, panel: pd.DataFrame, key: str, row: Row, styles: Styles) -
     panel = panel.sort_values(key)
     for method in methods:
         line, style = panel[panel["method"] == method].dropna(subset=metric), styles[method]
-        if len(line):
+        if len(line) > 1 or len(line) == panel[key].nunique():  # a lone point is from a headline
             axis.plot(line[key], line[metric], **style)
             low, high = line[f"{metric}_low"], line[f"{metric}_high"]
             axis.fill_between(line[key], low, high, color=style["color"], alpha=0.12, linewidth=0)

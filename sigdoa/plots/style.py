@@ -44,13 +44,15 @@ _COLOURS = {
     "bce": "#ff7f0e",
     "sigmoid_off_grid": "#9467bd",
     "music": "#8c564b",
+    "root_music": "#0b6e4f",
+    "ml": "#b8860b",
     "sbl": "#17becf",
     "spice": "#e377c2",
     "split_beam": "#999999",
     "auto": "black",
     "auto_counting": "black",
 }
-_SPARE = [colormaps["tab20b"](i) for i in (2, 5, 9, 14, 18, 0, 7, 12, 16, 10)]
+_SPARE = [colormaps["tab20b"](i) for i in (2, 5, 14, 18, 0, 12, 16, 9, 6, 10)]
 _MARKERS = "os^vDP<>Xph*"
 
 

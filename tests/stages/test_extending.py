@@ -92,7 +92,10 @@ def test_other_arrays_counts_and_scenes(clone, manual, array):
     clone.configure(changes | snippet(manual, f"# a {array}") | other)
     clone.repro()
     metrics = clone.metrics()
-    assert metrics["music"]["wide"] < metrics["split_beam"]["wide"] / 2 and metrics["split_beam"]["wide"] > 10
+    assert (
+        metrics["music"]["wide"] < metrics["split_beam"]["wide"] / 2
+        and metrics["split_beam"]["wide"] > 10
+    )
     assert ("esprit" in metrics) == ("counted_4_sources" in metrics["sigmoid"]) == (array != "ring")
     scored = pd.read_csv(clone.path / "reports/methods/sigmoid/scores.csv")
     assert set(scored["sources"]) == ({3} if array == "ring" else {1, 2, 3, 4})
