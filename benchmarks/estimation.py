@@ -131,8 +131,8 @@ def on_a_ring() -> Iterator[Row]:
     peer = min(peers, key=lambda peer: each(peer, x))
 
     def work(x: Any) -> object:
-        known: dict[str, Any] = {"positions": positions, "elevation": 0}
-        return sigdoa.estimate(sigdoa.covariance(x), 1000, None, 2, "music", **known).angles
+        known: dict[str, Any] = {"sources": 2, "positions": positions, "elevation": 0}
+        return sigdoa.estimate(sigdoa.covariance(x), 1000, method="music", **known).angles
 
     yield compared("`music`, ring of 8", beside(work, peer, x), 2)
     yield compared("the same, 1000 trials", beside(work, peer, x, batched=True), 10)
@@ -143,9 +143,11 @@ def planes() -> Iterator[Row]:
         case = Case(square(side), (0, 80), elevation=(30, 45), jitter=180)
         r, cells = case.draw(4, np.random.default_rng(0))[0], []
         for method, sources in [("music", 2), ("auto", 2), ("auto", None)]:
-            known: dict[str, Any] = {"sources": sources, "positions": case.positions}
-            work = partial(sigdoa.estimate, snapshots=1000, method=method, **known)
-            work(r[0])  # which builds the array's tables
+            known: dict[str, Any] = {"sources": sources, "method": method}
+            work: Callable[[Any], object] = partial(
+                sigdoa.estimate, snapshots=1000, positions=case.positions, **known
+            )
+            each(work, r[:1])  # which builds the array's tables
             cells.append(1e3 * each(work, r))
         yield [side**2, *cells]
 
