@@ -38,11 +38,6 @@ runs:
   float32_seed_2: {<<: *single, set: {<<: *paper, train.precision: float32, train.seed: 2}}
   float32_seed_3: {<<: *single, set: {<<: *paper, train.precision: float32, train.seed: 3}}
   float32_seed_4: {<<: *single, set: {<<: *paper, train.precision: float32, train.seed: 4}}
-  gaussian_seed_1: {stages: [evaluate@gaussian], set: {<<: *paper, train.seed: 1}, repeats: true}
-
-  narrow_gaussian:
-    stages: [evaluate@gaussian]
-    set: {<<: *paper, labels.gaussian.sigma: 0.35}
 
   hmc_vit: &both
     stages: [evaluate@sigmoid, evaluate@bce]
