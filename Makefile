@@ -9,7 +9,7 @@ env: $(ENV)
 
 $(ENV): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[pipeline,dev]"
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[cluster,dev]"
 	touch $@
 
 reproduce: $(ENV)
@@ -35,7 +35,7 @@ sweep: $(ENV)
 	@echo "Started. Follow it with 'dvc queue status', and end it with 'dvc queue stop'."
 
 experiments: $(ENV)
-	python -m stages.experiments $(ONLY)
+	python -m stages.experiments $(ONLY) $(CLUSTER)
 
 targets: $(ENV)
 	python -m benchmarks.accuracy $(ONLY)

@@ -1,5 +1,6 @@
 # Each stage's dependencies cover what it imports; tests/stages/test_dependencies.py checks.
-# `train` sees the signal model only through the bytes of its datasets.
+# `train` sees the signal model only through the bytes of its datasets and, if its network takes
+# snapshots, through a hash of some in data/inputs. A saved model's baseline sees sigdoa/learning so.
 stages:
   check:
     cmd: python -m stages.check data/checked data/scenes.json data/inputs data/links
@@ -9,10 +10,11 @@ stages:
     outs: [data/checked, data/scenes.json, data/inputs, {data/links: {cache: false}}]
 
   generate:
-    cmd: python -m stages.generate data/dataset.h5
+    cmd: python -m stages.generate data/inputs/_generate.json data/dataset.h5
     deps: [stages/generate.py, stages/params.py, sigdoa/learning/designs.py,
-           sigdoa/learning/dataset.py, sigdoa/model, sigdoa/batches.py, sigdoa/errors.py,
-           sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, data/checked]
+           sigdoa/learning/dataset.py, sigdoa/learning/measured.py, sigdoa/labelled.py,
+           sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py,
+           sigdoa/settings.py, sigdoa/user_code.py, data/checked, data/inputs/_generate.json]
     params: [array, generate]
     outs: [data/dataset.h5]
 
@@ -22,8 +24,9 @@ stages:
       cmd: python -m stages.off_grid ${key} data/off_grid/${key}.h5
       deps: [stages/off_grid.py, stages/params.py, sigdoa/learning/designs.py,
              sigdoa/learning/dataset.py, sigdoa/model, sigdoa/batches.py, sigdoa/errors.py,
-             sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, data/checked]
-      params: [array, generate, "labels.${key}"]
+             sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, sigdoa/user_code.py,
+             data/checked, data/inputs/_generate.json, "data/inputs/${key}.off_grid.json"]
+      params: [array, generate]
       outs: ["data/off_grid/${key}.h5"]
 
   train:
@@ -34,7 +37,8 @@ stages:
         data/models/${key}.safetensors reports/loss/${key}.csv
       deps: [stages/train.py, stages/checkpoints.py, stages/curves.py, stages/params.py,
              stages/variants.py, sigdoa/user_code.py, "data/inputs/${key}.json",
-             sigdoa/learning/training, sigdoa/learning/networks, sigdoa/learning/labels.py,
+             sigdoa/learning/training, sigdoa/learning/networks, sigdoa/learning/heads.py,
+             sigdoa/learning/labels.py, sigdoa/learning/snapshots.py,
              sigdoa/learning/dataset.py, sigdoa/learning/hardware.py, sigdoa/errors.py,
              sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, sigdoa/weight_files.py,
              data/dataset.h5, "data/off_grid/${key}.h5"]
@@ -47,16 +51,17 @@ stages:
     foreach: ${labels}
     do:
       cmd: >-
-        python -m stages.evaluate ${key} data/scenes.json data/models/${key}.safetensors
-        data/dataset.h5 data/off_grid/${key}.h5 reports/methods/${key} data/estimates/${key}.h5
+        python -m stages.evaluate ${key} data/scenes.json data/inputs/${key}.scoring.json
+        data/models/${key}.safetensors data/dataset.h5 data/off_grid/${key}.h5
+        reports/methods/${key} data/estimates/${key}.h5
       deps: [stages/evaluate.py, stages/experiment.py, stages/params.py, stages/reading.py,
              stages/spectra.py, stages/variants.py, sigdoa/evaluation/shapes.py, sigdoa/user_code.py,
              sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
              sigdoa/learning, sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py,
-             sigdoa/grid.py, sigdoa/peaks.py, sigdoa/settings.py, sigdoa/weight_files.py,
-             data/scenes.json, "data/inputs/${key}.json", "data/models/${key}.safetensors",
+             sigdoa/grid.py, sigdoa/labelled.py, sigdoa/peaks.py, sigdoa/settings.py,
+             sigdoa/weight_files.py, data/scenes.json, "data/inputs/${key}.json",
+             "data/inputs/${key}.scoring.json", "data/models/${key}.safetensors",
              data/dataset.h5, "data/off_grid/${key}.h5"]
-      params: [evaluate.readouts]
       outs: &scores
         - data/estimates/${key}.h5
         - reports/methods/${key}: {cache: false}
@@ -69,9 +74,10 @@ stages:
            stages/spectra.py, stages/variants.py, sigdoa/evaluation/shapes.py, sigdoa/user_code.py,
            sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
            sigdoa/evaluation/results.py, sigdoa/learning, sigdoa/model, sigdoa/batches.py,
-           sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py, sigdoa/peaks.py, sigdoa/settings.py,
-           sigdoa/weight_files.py, data/scenes.json, data/inputs/_limits.json, data/dataset.h5]
-    params: [generate, labels, evaluate.readouts]
+           sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py, sigdoa/labelled.py, sigdoa/peaks.py,
+           sigdoa/settings.py, sigdoa/weight_files.py, data/scenes.json, data/inputs/_limits.json,
+           data/dataset.h5]
+    params: [generate, labels]
     outs:
       - data/limits
       - reports/limits: {cache: false}
@@ -85,7 +91,7 @@ stages:
       deps: [stages/baselines.py, stages/experiment.py, stages/params.py, stages/spectra.py,
              sigdoa/evaluation/shapes.py, sigdoa/user_code.py, "data/inputs/${key}.json",
              sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
-             sigdoa/api.py, sigdoa/estimators, sigdoa/weights, sigdoa/learning, sigdoa/model,
+             sigdoa/api.py, sigdoa/estimators, sigdoa/weights, sigdoa/labelled.py, sigdoa/model,
              sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py, sigdoa/peaks.py,
              sigdoa/settings.py, sigdoa/weight_files.py, data/scenes.json]
       params: ["baselines.${key}"]
@@ -97,7 +103,7 @@ stages:
       cmd: >-
         python -m stages.custom ${key} data/scenes.json data/inputs/${key}.json
         reports/methods/${key} data/estimates/${key}.h5
-      deps: [stages/custom.py, stages/experiment.py, stages/params.py,
+      deps: [stages/custom.py, stages/experiment.py, stages/params.py, sigdoa/labelled.py,
              sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
              sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py,
              sigdoa/settings.py, sigdoa/user_code.py, data/scenes.json,
@@ -109,17 +115,17 @@ stages:
     cmd: python -m stages.bound data/scenes.json reports/bound.csv
     deps: [stages/bound.py, stages/experiment.py, stages/params.py, sigdoa/model,
            sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
-           sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/settings.py,
-           data/scenes.json]
+           sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/labelled.py,
+           sigdoa/settings.py, sigdoa/user_code.py, data/scenes.json]
     outs:
       - reports/bound.csv: {cache: false}
 
   report:
     cmd: >-
-      python -m stages.report reports reports/experiments/verdicts.csv
+      python -m stages.report data/scenes.json reports reports/experiments/verdicts.csv
       reports/experiments/learning.csv
     deps: [sigdoa, stages, reports/methods, reports/limits, reports/loss, reports/bound.csv,
-           reports/experiments/verdicts.csv, reports/experiments/learning.csv]
+           reports/experiments/verdicts.csv, reports/experiments/learning.csv, data/scenes.json]
     params: [array, generate, labels, evaluate, baselines, custom, report]
     outs:
       - reports/README.md: {cache: false}

@@ -8,7 +8,7 @@ array:
   snapshots: 1000
 
 generate:
-  sources: 2  # 1 to 4, or a list of them to mix
+  sources: 2  # or a list of numbers to mix
   scene: {}  # such as {phase_error_deg: 5}: the keys of a study's scene
   grid_step: 1.0
   snr_db: [-15, -10, -5, 0, 5]

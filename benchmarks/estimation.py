@@ -21,10 +21,10 @@ from sigdoa.evaluation.trials import Trials
 from sigdoa.learning.labels import Sigmoid
 from sigdoa.learning.networks.trained import Architecture, TrainedModel
 from sigdoa.model.geometry import Line
+from sigdoa.model.placing import place_sources
 from sigdoa.model.simulation import (
     draw_snapshots,
     exact_covariance,
-    place_sources,
     response,
     snapshots_of,
     source_covariance,

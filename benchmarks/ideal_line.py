@@ -13,7 +13,8 @@ from sigdoa.batches import Batch
 from sigdoa.evaluation.scenes import Scene
 from sigdoa.evaluation.scores import completed, resolved, rmse
 from sigdoa.evaluation.trials import Trials
-from sigdoa.model.simulation import draw_covariance, draw_gains, place_sources
+from sigdoa.model.placing import place_sources
+from sigdoa.model.simulation import draw_covariance, draw_gains
 from sigdoa.settings import Array
 
 TRIALS, SNAPSHOTS, SPACING = 1000, 1000, 0.5

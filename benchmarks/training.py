@@ -78,7 +78,7 @@ def training_rate(dataset: Dataset, precision: Precision) -> float:
     with patch.object(variants, "_VALIDATIONS", variants._VALIDATIONS // SHRINK):
         started = time.perf_counter()
         variants.train_variant(
-            precision, variant.label, variant.architecture, dataset, recipe, 0, checkpoint
+            precision, variant.head, variant.architecture, dataset, recipe, 0, checkpoint
         )
     return recipe.epochs * dataset.sizes["training"] / (time.perf_counter() - started)
 

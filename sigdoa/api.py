@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ from sigdoa.model.layout import NO_ELEVATION, directions_of, geometry_of, requir
 from sigdoa.model.scan import has_grating_lobes
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Readout = str | Callable[..., Any]
 
 
 class AmbiguityWarning(UserWarning):
@@ -62,6 +63,7 @@ def estimate(
     count_rule: str = "mdl",
     grid_step: float | None = None,
     code: Files | None = None,
+    readout: Readout | None = None,
 ) -> Estimate:
     """Find the sources in covariances `r` [..., M, M].
 
@@ -79,13 +81,14 @@ def estimate(
         count_rule: How a classical method counts: mdl or aic.
         grid_step: Confine bartlett, mvdr or music to a grid of this many degrees over `fov`.
         code: Python files to run, which define a model's own network or label.
+        readout: How a model's label is read: a readout's name, FILE.py:FUNCTION or a function.
     """
     matrices = inputs.as_array(r, "r")
     inputs.require_square(matrices)
     if not matrices.size:
         raise InputError("the batch of covariances is empty")
     geometry = geometry_for(matrices.shape[-1], spacing, positions, fov, elevation)
-    options = (equal_power, forward_backward, subarray, count_rule, grid_step, code)
+    options = (equal_power, forward_backward, subarray, count_rule, grid_step, code, readout)
     result = estimate_on(geometry, matrices, snapshots, sources, method, *options)
     if fov is None and has_grating_lobes(geometry) and _has_aliases(result):
         message = "the sensors are so far apart that the angles are ambiguous; give fov"
@@ -105,6 +108,7 @@ def estimate_on(
     count_rule: str = "mdl",
     grid_step: float | None = None,
     code: Files | None = None,
+    readout: Readout | None = None,
 ) -> Estimate:
     """`estimate`, for callers in sigdoa that already hold a geometry."""
     sensors, snapshots = geometry.sensors, inputs.whole_number(snapshots, "snapshots", 1)
@@ -124,8 +128,8 @@ def estimate_on(
         raise InputError("equal_power applies to the auto method only")
     if (forward_backward or subarray) and method not in CLASSICAL:
         raise InputError("forward_backward and subarray apply to the classical methods only")
-    if code and (method == "auto" or method in CLASSICAL):
-        raise InputError("code applies to a model's file only")
+    if (code or readout) and (method == "auto" or method in CLASSICAL):
+        raise InputError(f"{'code' if code else 'readout'} applies to a model's file only")
 
     estimator: Estimator
     grid = None if grid_step is None else _grid(method, grid_step, geometry)
@@ -134,7 +138,7 @@ def estimate_on(
     elif isinstance(method, str) and method in CLASSICAL:
         estimator = Classical(method, sources, forward_backward, subarray, count_rule, grid)
     else:
-        estimator = _learned(Path(method), code, geometry, sources)
+        estimator = _learned(Path(method), code, readout, geometry, sources)
     return run(estimator, geometry, snapshots, matrices)
 
 
@@ -193,7 +197,9 @@ def _grid(method: object, step: float, geometry: Geometry) -> Batch:
     return geometry.directions(angle_grid(ends, step, closed=False))
 
 
-def _learned(path: Path, code: Files | None, geometry: Geometry, sources: int | None) -> Estimator:
+def _learned(
+    path: Path, code: Files | None, readout: Readout | None, geometry: Geometry, sources: int | None
+) -> Estimator:
     if not path.is_file():
         names = ", ".join(["auto", *CLASSICAL])
         raise InputError(f"method must be one of {names} or a model's file, not '{path}'")
@@ -204,9 +210,9 @@ def _learned(path: Path, code: Files | None, geometry: Geometry, sources: int | 
             raise
         raise InputError("a trained model needs PyTorch: pip install 'sigdoa[learning]'") from None
     files = [code] if isinstance(code, str | os.PathLike) else code or []
-    model = model_for(path, [Path(file) for file in files], geometry, sources)
+    model = model_for(path, [Path(file) for file in files], geometry)
     return lambda problem: geometry.directions(
-        model_angles(model, problem.covariance, problem.values, sources)
+        model_angles(model, problem.covariance, problem.values, sources, readout)
     )
 
 

@@ -9,7 +9,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PositiveFloat,
-    PositiveInt,
+    StringConstraints,
     model_validator,
 )
 
@@ -26,13 +26,22 @@ def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
     return ends
 
 
-MAX_SOURCES = 4
+def _names_a_function(text: str) -> str:
+    if not text.rpartition(":")[0]:
+        raise ValueError("must be FILE.py:FUNCTION")
+    return text
+
 
 Decibels = Annotated[float, Field(ge=-100, le=100)]
 Degrees = Annotated[float, Field(ge=-180, le=180)]
 DecibelRange = Annotated[tuple[Decibels, Decibels], Field(strict=False), AfterValidator(_ascending)]
 DegreeRange = Annotated[tuple[Degrees, Degrees], Field(strict=False), AfterValidator(_ascending)]
-Count = Annotated[int, Field(ge=1, le=MAX_SOURCES)]
+Count = Annotated[int, Field(ge=1, le=1000)]  # of sources; the array sets a lower limit
+Seed = Annotated[int, Field(ge=0, lt=2**64)]  # PyTorch takes no larger
+Length = Annotated[int, Field(ge=1, le=10**15)]  # of an observation, in snapshots
+# A leading =, +, - or @ would make a spreadsheet run it, in the tables that name it.
+FileName = Annotated[str, StringConstraints(pattern=r"^[^=+\-@\s]")]
+FunctionName = Annotated[FileName, AfterValidator(_names_a_function)]
 
 
 def counts_of(sources: int | Sequence[int]) -> tuple[int, ...]:
@@ -47,7 +56,7 @@ class Array(Settings):
     spacing: PositiveFloat | None = None  # wavelengths
     positions: list[float | list[float]] | None = Field(default=None, min_length=3, max_length=256)
     fov: DegreeRange
-    snapshots: PositiveInt
+    snapshots: Length
 
     @model_validator(mode="after")
     def _one_layout(self) -> Self:

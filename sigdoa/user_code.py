@@ -1,13 +1,14 @@
 """Running a Python file that the user names, to reach the classes and functions in it."""
 
+import inspect
 import runpy
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from sigdoa.errors import InputError
+from sigdoa.errors import InputError, MissingFileError
 
 
 def definitions(files: Iterable[str | PathLike[str]]) -> dict[str, Any]:
@@ -15,11 +16,30 @@ def definitions(files: Iterable[str | PathLike[str]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for file in files:
         if not Path(file).is_file():
-            raise InputError(f"{file} does not exist")
+            raise MissingFileError(file)
         if (folder := str(Path(file).resolve().parent)) not in sys.path:
             sys.path.append(folder)
         found |= runpy.run_path(str(file))
     return found
+
+
+def function_named(reference: str) -> Callable[..., Any]:
+    """The one that FILE.py:FUNCTION names."""
+    file, _, name = reference.rpartition(":")
+    if not callable(function := definitions([file]).get(name)):
+        raise InputError(f"{file} defines no function {name}")
+    return function
+
+
+def function_name(reference: str) -> str:
+    """As tables give it. A built-in one has no file before it."""
+    return reference.rpartition(":")[2]
+
+
+def asked_for(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
+    """Those of the keywords that the function has as parameters."""
+    wanted = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in wanted}
 
 
 def subclasses(found: dict[str, Any], base: type) -> dict[str, Any]:

@@ -1,22 +1,27 @@
-"""Score one method of `sigdoa.estimate`, or the control."""
+"""Score one method of `sigdoa.estimate`, a saved model, or the control."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from sigdoa.api import estimate_on
 from sigdoa.batches import Batch, Rows, by_count, pick
+from sigdoa.errors import InputError
 from sigdoa.estimators.inputs import normalised
-from sigdoa.estimators.methods import NEED_UNIFORM_LINE
-from sigdoa.estimators.result import Estimate
+from sigdoa.estimators.methods import CLASSICAL, NEED_UNIFORM_LINE
 from sigdoa.estimators.spectral import SPECTRA
 from sigdoa.evaluation.trials import Trials
 from sigdoa.grid import angle_grid
-from sigdoa.model.coarray import coarray
+from sigdoa.model.coarray import capacity, coarray
 from sigdoa.model.concentrated import ConcentratedLikelihood
+from sigdoa.model.conditions import array_geometry
+from sigdoa.model.covariance import sample_covariance
+from sigdoa.model.geometry import Geometry
 from sigdoa.model.linalg import diagonal
+from sigdoa.settings import Array
 from stages import params
 from stages.experiment import COUNT, Experiment, Scored, describe
 
@@ -25,7 +30,6 @@ _SPLIT = 0.5  # degrees between the control's estimates
 
 class Baseline(Scored):
     method: str
-    code: str | list[str] | None = None  # for a model's file
     forward_backward: bool = False
     subarray_share: float | None = Field(None, gt=0, le=1)  # of the sensors, for smoothing
     grid_step: PositiveFloat | None = None  # degrees
@@ -48,47 +52,103 @@ class Baseline(Scored):
             **self.model_dump(exclude={"counting", "subarray_share", *Scored.model_fields}),
         )
         if self.counting:
-            return {"own": strongest(result, covariance, sources), COUNT: result.count}
+            return {
+                "own": strongest(geometry, result.angles, covariance, sources),
+                COUNT: result.count,
+            }
         return {"own": result.angles}
 
     def suited(self, experiment: Experiment) -> Experiment:
-        """Without the scenes for which the array lacks the uniform line that the method needs."""
-        if not (self.method in NEED_UNIFORM_LINE or self.forward_backward or self.subarray_share):
-            return experiment
-        run = coarray(experiment.all_trials()[0].geometry).run
-        scenes = [scene for scene in experiment.scenes if scene.sources < run]
-        return experiment.model_copy(update={"scenes": scenes})
+        """Without the scenes that have more sources than the method can find on this array."""
+        geometry = array_geometry(experiment.array)
+        on_line, by_eigenvectors = coarray(geometry).run - 1, geometry.sensors - 1
+        limits = {"ml": by_eigenvectors, "music": max(by_eigenvectors, on_line)}
+        most = limits.get(self.method, capacity(geometry))
+        if self.method in NEED_UNIFORM_LINE or self.forward_backward or self.subarray_share:
+            most = min(most, on_line, by_eigenvectors if self.subarray_share else most)
+        return experiment.only(lambda scene: scene.sources <= most)
+
+    def facts(self) -> dict[str, Any]:
+        special = {"auto": "auto", "split_beam": "control"}
+        return {"family": "counting" if self.counting else special.get(self.method, "classical")}
 
     @property
-    def family(self) -> str:
-        special = {"auto": "auto", "split_beam": "control"}
-        return "counting" if self.counting else special.get(self.method, "classical")
+    def input(self) -> str:
+        return "covariances"
 
 
-def read_baseline(name: str) -> Baseline:
-    return params.parse(Baseline, params.load()["baselines"][name], f"baselines.{name}")
+class Saved(Scored):
+    """A model in a file."""
+
+    method: str
+    code: str | list[str] | None = None
+    readout: str | None = None
+    counting: bool = False
+
+    def files(self) -> list[str]:
+        return [self.method, *([self.code] if isinstance(self.code, str) else self.code or [])]
+
+    @cached_property
+    def _model(self) -> Any:
+        from sigdoa.learning.prediction import model_for  # PyTorch is slow to import
+
+        path, *code = map(Path, self.files())
+        return model_for(path, code, array_geometry(params.section(Array, "array")))
+
+    def __call__(self, data: Batch, trials: Trials) -> dict[str, Batch]:
+        from sigdoa.learning.prediction import predict
+
+        sources = trials.scene.sources
+        angles = np.sort(
+            predict(self._model, data, None if self.counting else sources, self.readout)
+        )
+        if not self.counting:
+            return {"own": angles}
+        covariance = sample_covariance(data) if self.input == "snapshots" else data
+        count = np.isfinite(angles).sum(-1)
+        return {"own": strongest(trials.geometry, angles, covariance, sources), COUNT: count}
+
+    def suited(self, experiment: Experiment) -> Experiment:
+        return experiment.only(lambda scene: scene.sources in self._model.task.counts)
+
+    def facts(self) -> dict[str, Any]:
+        return {"family": "saved", "sources": self._model.task.counts}
+
+    @property
+    def input(self) -> str:
+        return self._model.network.input
 
 
-def strongest(result: Estimate, covariance: Batch, sources: int) -> Batch:
+def read_baseline(name: str) -> Baseline | Saved:
+    key, names = f"baselines.{name}", ["auto", "split_beam", *CLASSICAL]
+    entry = params.parse(dict[str, Any], params.load()["baselines"][name], key)
+    if not isinstance(method := entry.get("method"), str) or method in names:
+        return params.parse(Baseline, entry, key)
+    if not Path(method).suffix and not Path(method).is_file():
+        raise InputError(f"{key}.method: must be one of {', '.join(names)} or a model's file")
+    return params.parse(Saved, entry, key)
+
+
+def strongest(geometry: Geometry, found: Batch, covariance: Batch, sources: int) -> Batch:
     """[B, K] angles, by the powers that best explain the covariance from all the directions."""
 
     def of_count(rows: Rows, count: int) -> list[Batch]:
-        angles = np.pad(result.angles[rows, :count], [(0, 0), (0, sources)], constant_values=np.nan)
+        angles = np.pad(found[rows, :count], [(0, 0), (0, sources)], constant_values=np.nan)
         if count <= sources:
             return [angles[:, :sources]]
-        directions = result.directions[rows, :count]
-        fit = ConcentratedLikelihood.at(result.geometry, covariance[rows], directions)
+        directions = geometry.directions(found[rows, :count])
+        fit = ConcentratedLikelihood.at(geometry, covariance[rows], directions)
         return [pick(angles, np.argsort(-diagonal(fit.source_covariance()))[:, :sources])]
 
-    return by_count(result.count, of_count)[0]
+    return by_count(np.isfinite(found).sum(-1), of_count)[0]
 
 
 def main(name: str, scenes: str, inputs: str, folder: str, estimates: str) -> None:
     baseline = read_baseline(name)
     experiment = baseline.suited(Experiment.load(scenes, inputs))
-    experiment.run(name, baseline, "own", Path(folder), Path(estimates))
-    describe(Path(folder), family=baseline.family, scenes=len(experiment.scenes))
-    if baseline.grid_step and experiment.scenes:
+    experiment.run(name, baseline, "own", Path(folder), Path(estimates), baseline.input)
+    describe(Path(folder), **baseline.facts(), scenes=len(experiment.scenes))
+    if isinstance(baseline, Baseline) and baseline.grid_step and experiment.scenes:
         from stages.spectra import write_spectra  # SciPy's import takes as long as a quick method
 
         trials = experiment.all_trials()[0]

@@ -23,13 +23,13 @@ def main(scenes: str, path: str) -> None:
     for trials in Experiment.load(scenes).all_trials():
         scene = trials.scene
         alike = not (scene.correlation or scene.power_difference_db or scene.snr_spread_db)
+        known = not (scene.file or scene.function)
+        general = known and scene.sources < trials.array.size
         rows.append(
             {
                 **scene_columns(scene),
-                "bound": rms_bound(trials, "general")
-                if scene.sources < trials.array.size
-                else None,
-                "bound_equal_power": rms_bound(trials, "equal_power") if alike else None,
+                "bound": rms_bound(trials, "general") if general else None,
+                "bound_equal_power": rms_bound(trials, "equal_power") if known and alike else None,
             }
         )
     write_table(pd.DataFrame(rows), Path(path))

@@ -1,9 +1,11 @@
 """Where an unfinished training run is kept.
 
-DVC deletes a stage's outputs before running it, so checkpoints live in an undeclared folder.
+DVC deletes a stage's outputs before running it, so checkpoints live in an undeclared folder. It
+also deletes a queued experiment's copy of the project, so that folder is in the original.
 """
 
 import hashlib
+import os
 import sys
 from pathlib import Path
 
@@ -23,4 +25,7 @@ def checkpoint_path(name: str, settings: object, *data: Path) -> Path:
     for path in (*data, *modules):
         with path.open("rb") as file:
             fingerprint.update(hashlib.file_digest(file, "sha256").digest())
-    return Path(".checkpoints") / f"{name}-{fingerprint.hexdigest()[:16]}.pt"
+    return (
+        Path(os.environ.get("DVC_ROOT", ""), ".checkpoints")
+        / f"{name}-{fingerprint.hexdigest()[:16]}.pt"
+    )

@@ -1,6 +1,7 @@
 """Copies of the pipeline with other settings, which leave this one's results alone."""
 
 import copy
+import io
 import shutil
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,16 @@ def copy_project(source: Path, folder: Path, overrides: dict[str, Any]) -> None:
             shutil.copytree(source / name, folder / name, dirs_exist_ok=True)
         else:
             shutil.copy(source / name, folder / name)
-    settings = YAML().load(source / "params.yaml")
+    (folder / "params.yaml").write_bytes(overridden(source / "params.yaml", overrides))
+
+
+def overridden(path: Path, overrides: dict[str, Any]) -> bytes:
+    settings, text = YAML().load(path), io.BytesIO()
     for dotted, value in overrides.items():
         *parents, key = dotted.split(".")
         section = settings
         for parent in parents:
             section = section[parent]
         section[key] = copy.deepcopy(value)
-    YAML().dump(settings, folder / "params.yaml")
+    YAML().dump(settings, text)
+    return text.getvalue()

@@ -1,33 +1,40 @@
-"""Score one trained model under every readout that suits its label."""
+"""Score one trained model under every readout that suits its head."""
 
+import json
 from pathlib import Path
+
+import torch
 
 from sigdoa.batches import Batch
 from sigdoa.evaluation.trials import Trials
 from sigdoa.learning.dataset import Dataset
 from sigdoa.learning.hardware import prepare_for_long_run
-from sigdoa.learning.losses import Losses, validation_batches
+from sigdoa.learning.labels import Label
+from sigdoa.learning.losses import Losses
 from sigdoa.learning.networks.trained import TrainedModel
 from sigdoa.learning.prediction import outputs_of, predicted_labels
 from sigdoa.learning.readouts import spectra_of
-from sigdoa.learning.training.feeds import covariances
+from sigdoa.learning.snapshots import snapshots_for
+from sigdoa.learning.training.feeds import validation_batches
+from sigdoa.learning.training.recipes import CURVE_SAMPLES
 from stages import params
 from stages.experiment import Experiment, describe
-from stages.reading import chosen_readout, read_curves
+from stages.reading import Reading
 from stages.spectra import write_spectra
 from stages.variants import read_variant
 
 
 def validation_losses(model: TrainedModel, dataset: Dataset) -> dict[str, float]:
-    losses = Losses(model.label, dataset)
-    for samples in validation_batches(dataset):
-        losses.add(outputs_of(model, covariances(samples)), samples)
+    losses, draw = Losses(model.head, model.task), snapshots_for(type(model.network), dataset)
+    for examples in validation_batches(dataset, draw, CURVE_SAMPLES, torch.device("cpu")):
+        losses.add(outputs_of(model, examples.data), examples)
     return losses.means()
 
 
 def main(
     name: str,
     scenes: str,
+    inputs: str,
     model_path: str,
     on_grid_path: str,
     off_grid_path: str,
@@ -36,19 +43,27 @@ def main(
 ) -> None:
     experiment, variant = Experiment.load(scenes), read_variant(name)
     model = TrainedModel.load(Path(model_path), variant.code)
-    label, fov = model.label, model.array.fov
+    head, task, kind = model.head, model.task, model.network.input
+    reading = Reading(head, task, json.loads(Path(inputs).read_bytes())["readouts"])
+    if not isinstance(head, Label):  # only a curve can be read for any number of sources
+        experiment = experiment.only(lambda scene: scene.sources in task.counts)
 
-    def method(covariance: Batch, trials: Trials) -> dict[str, Batch]:
-        return read_curves(predicted_labels(model, covariance), label, model.counts, trials)
+    def method(data: Batch, trials: Trials) -> dict[str, Batch]:
+        return reading(predicted_labels(model, data), trials.scene.sources)
 
-    def spectra(covariance: Batch) -> Batch:
-        return spectra_of(predicted_labels(model, covariance), label)
-
-    experiment.run(name, method, chosen_readout(name), Path(folder), Path(estimates))
+    experiment.run(name, method, reading.chosen, Path(folder), Path(estimates), kind)
     dataset = Dataset(Path(off_grid_path if variant.off_grid else on_grid_path))
     facts = model.facts | validation_losses(model, dataset)
+    facts |= {"sources": task.counts, "scenes": len(experiment.scenes)}
     describe(Path(folder), family="label", network=model.architecture.kind, **facts)
-    write_spectra(Path(folder), experiment.all_trials()[0], label.grid(fov).numpy(), spectra)
+    if isinstance(head, Label):
+        write_spectra(
+            Path(folder),
+            experiment.all_trials()[0],
+            head.grid(task.fov).numpy(),
+            lambda data: spectra_of(predicted_labels(model, data), head),
+            kind,
+        )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The `evaluate` section, and the loop that scores any method on its scenes."""
+"""The loop that scores any method on the scenes."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -14,73 +14,20 @@ from rich.console import Console
 from rich.progress import track
 
 from sigdoa.batches import Batch
-from sigdoa.evaluation.scenes import Metric, Scene, Study
+from sigdoa.evaluation.scenes import Scene
 from sigdoa.evaluation.scores import SIDE_LOBE, score, wilson
-from sigdoa.evaluation.trials import Trials
+from sigdoa.evaluation.trials import Trials, measured_trials
 from sigdoa.files import replacing
+from sigdoa.labelled import open_labelled
 from sigdoa.settings import Array, Settings
-from stages import params
 
 ESTIMATES_FORMAT_VERSION = 1
-LIMIT_STUDIES = ("paper_accuracy", "paper_resolution", "random_accuracy", "random_resolution")
 
 # From a chunk of the trials' covariances or snapshots to angles [B, K] by readout. If they are
 # present, the key COUNT holds how many sources the method saw, and SIDE_LOBES its highest one.
 Method = Callable[[Batch, Trials], dict[str, Batch]]
 Recorder = Callable[[Trials, list[dict[str, Batch]]], None]  # takes a `Method`'s chunks
 COUNT, SIDE_LOBES = "count", "side_lobes"
-_COUNTING_SCENE = {"separation": 10, "snr_db": 5}
-
-
-class Headline(Settings):
-    metric: Metric
-    scene: Scene
-
-
-class Evaluate(Settings):
-    trials: PositiveInt
-    seed: NonNegativeInt
-    miss_deg: PositiveFloat
-    readouts: dict[params.Name, str]
-    spectrum: Scene
-    headlines: dict[params.Name, Headline]
-    studies: dict[params.Name, Study]
-    limit_studies: list[str] = Field(default=list(LIMIT_STUDIES))  # that score perfect training
-
-    def for_counts(self, counts: tuple[int, ...]) -> "Evaluate":
-        """Scenes that name no number of sources get the training's, or two if it mixes them.
-
-        A mixture also gets a study and headlines of counting.
-        """
-        usual = {"sources": min(counts, key=lambda count: abs(count - 2))}
-        own = self.model_dump(exclude_unset=True)
-        own["spectrum"] = usual | own["spectrum"]
-        for headline in own["headlines"].values():
-            headline["scene"] = usual | headline["scene"]
-        for study in own["studies"].values():
-            if usual["sources"] != 2 and "sources" not in study["vary"] | study.get("panels", {}):
-                study["fixed"] = usual | study.get("fixed", {})
-        if len(counts) > 1:
-            counting = {"vary": {"sources": list(counts)}, "fixed": _COUNTING_SCENE}
-            own["studies"].setdefault("source_count", counting)
-            for count in counts:
-                headline = {"metric": "counted", "scene": {"sources": count, **_COUNTING_SCENE}}
-                own["headlines"].setdefault(f"counted_{count}_sources", headline)
-        return Evaluate.model_validate(own)
-
-    def scenes(self, array: Array, studies: list[str] | None = None) -> list[Scene]:
-        """The spectrum's, the headlines' and those of `studies` or else of all, each once."""
-        named = [("spectrum", self.spectrum)]
-        named += [(f"headlines.{name}", item.scene) for name, item in self.headlines.items()]
-        for name, study in self.studies.items():
-            if studies is None or name in studies:
-                key = f"studies.{name}"
-                named += [(key, params.parse(Scene, p, f"evaluate.{key}")) for p in study.points()]
-        scenes = []
-        for key, scene in named:
-            with params.blaming(f"evaluate.{key}"):
-                scenes.append(scene.on(array))
-        return list(dict.fromkeys(scenes))
 
 
 class Scored(Settings):
@@ -112,16 +59,8 @@ class Experiment(Settings):
     seed: NonNegativeInt
     miss_deg: PositiveFloat
     scenes: list[Scene]  # the first is that of the spectra
-
-    @classmethod
-    def of(cls, array: Array, settings: Evaluate) -> Self:
-        return cls(
-            array=array,
-            trial_count=settings.trials,
-            seed=settings.seed,
-            miss_deg=settings.miss_deg,
-            scenes=settings.scenes(array),
-        )
+    files: dict[str, str] = Field(default={})  # the hashes of those that the scenes read
+    shared: list[str] = Field(default=[])  # the test sets that are trained on too
 
     @classmethod
     def load(cls, path: str, inputs: str | None = None) -> Self:
@@ -135,7 +74,16 @@ class Experiment(Settings):
         Path(path).write_bytes(self.model_dump_json(indent=1, exclude_defaults=True).encode())
 
     def all_trials(self) -> list[Trials]:
-        return [Trials(self.array, scene, self.trial_count, self.seed) for scene in self.scenes]
+        return [self._trials(scene) for scene in self.scenes]
+
+    def _trials(self, scene: Scene) -> Trials:
+        if not scene.file:
+            return Trials(self.array, scene, self.trial_count, self.seed)
+        rows = open_labelled(Path(scene.file), self.array, "test", scene.file in self.shared)
+        return measured_trials(self.array, scene, rows, self.seed)
+
+    def only(self, suits: Callable[[Scene], bool]) -> Self:
+        return self.model_copy(update={"scenes": list(filter(suits, self.scenes))})
 
     def tracked_trials(self, name: str) -> Iterable[Trials]:
         console = Console(stderr=True)
@@ -148,11 +96,11 @@ class Experiment(Settings):
         chosen: str,
         folder: Path,
         estimates: Path,
-        data: Callable[[Trials], Any] = Trials.covariances,
+        kind: str = "covariances",
     ) -> None:
         with self.recording(chosen, folder, estimates) as record:
             for trials in self.tracked_trials(name):
-                record(trials, [method(chunk, trials) for chunk in data(trials)])
+                record(trials, [method(chunk, trials) for chunk in trials.data(kind)])
 
     @contextmanager
     def recording(self, chosen: str, folder: Path, estimates: Path) -> Iterator[Recorder]:

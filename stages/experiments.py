@@ -1,11 +1,12 @@
 """Run the experiments of experiments.yaml, and gather them into reports/experiments/.
 
-Not a DVC stage. Each experiment is `dvc repro` in its own copy of the project, under
-.experiments/, so one that was stopped resumes. Usage: python -m stages.experiments [NAME ...]
+Not a DVC stage. Each is a DVC experiment on the cluster, and one that has run is not run again.
 """
 
-import os
-import subprocess
+import argparse
+import io
+import tarfile
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,14 @@ from pydantic import Field
 
 from sigdoa.errors import InputError
 from sigdoa.evaluation.claims import repeat_verdicts
-from sigdoa.learning.designs import Design
-from sigdoa.settings import Array, Settings
+from sigdoa.settings import Settings
 from stages import params
-from stages.copies import copy_project
-from stages.experiment import Evaluate, write_table
+from stages.cluster.clusters import add_options
+from stages.cluster.dispatch import run_jobs
+from stages.cluster.home import Home
+from stages.cluster.worker import git
+from stages.copies import overridden
+from stages.experiment import write_table
 from stages.results import (
     LOSSES,
     headline_table,
@@ -27,12 +31,13 @@ from stages.results import (
     read_results,
     setting_of,
 )
+from stages.studies import read_evaluate
 
 _REPORTS = Path("reports")
 
 
 class Run(Settings):
-    stages: list[str]  # for `dvc repro`
+    stages: list[str]  # to reproduce; one for each method to gather
     set: dict[str, Any] = Field(default={})  # dotted keys of params.yaml
     repeats: bool = False  # whether it repeats the default run with another training
 
@@ -42,26 +47,17 @@ class Experiments(Settings):
     runs: dict[params.Name, Run]
 
 
-def reproduce(run: Run, folder: Path) -> None:
-    copy_project(Path(), folder, run.set)
-    environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
-    setup = [] if (folder / ".dvc").exists() else [["init", "--no-scm", "--quiet"]]
-    for command in [*setup, ["repro", *run.stages]]:
-        if subprocess.run(["dvc", *command], cwd=folder, env=environment).returncode:
-            raise InputError(f"the experiment in {folder} failed")
-
-
 def gather(name: str, run: Run, folder: Path) -> None:
     """A repeat is judged with the models that it trained, and the default run's baselines."""
     settings = params.load(folder / "params.yaml")
-    array = params.parse(Array, settings["array"], "array")
-    counts = params.parse(Design, settings["generate"], "generate").counts
-    evaluate = params.parse(Evaluate, settings["evaluate"], "evaluate").for_counts(counts)
+    array, _, evaluate = read_evaluate(settings)
     methods = [stage.partition("@")[2] for stage in run.stages]
     own = {method: folder / _REPORTS / "methods" / method for method in methods}
     results, facts = read_results(array, evaluate, own, pd.DataFrame())
     table = headline_table(evaluate, results).drop(columns="chosen")
-    losses = pd.DataFrame(facts).T.reindex(columns=["precision", *LOSSES]).infer_objects()
+    losses = (
+        pd.DataFrame(facts).T.reindex(columns=["precision", "samples", *LOSSES]).infer_objects()
+    )
     _replace_rows(_REPORTS / "experiments" / "metrics.csv", name, table.join(losses, on="method"))
     if not run.repeats:
         return
@@ -84,13 +80,33 @@ def _replace_rows(path: Path, name: str, rows: pd.DataFrame) -> None:
     write_table(table[["run", *table.columns.drop("run")]], path)
 
 
-def main(*names: str) -> None:
+def main(*arguments: str) -> None:
+    parser = argparse.ArgumentParser("python -m stages.experiments", description=__doc__)
+    parser.add_argument("names", nargs="*", help="of runs; by default all")
+    add_options(parser)
+    given, home = parser.parse_args(arguments), Home()
     runs = params.parse(Experiments, params.load(Path("experiments.yaml")), "experiments.yaml").runs
-    for name in set(names) - runs.keys():
+    for name in set(given.names) - runs.keys():
         raise InputError(f"experiments.yaml has no {name}; it has {', '.join(runs)}")
-    for name in names or runs:
-        reproduce(runs[name], Path(".experiments", name))
-        gather(name, runs[name], Path(".experiments", name))
+    jobs = {
+        name: home.job(
+            name, name, overridden(Path("params.yaml"), runs[name].set), runs[name].stages
+        )
+        for name in given.names or runs
+    }
+    missing = [job for job in jobs.values() if not home.commit_of(job, any_baseline=True)]
+    failed = run_jobs(home, missing, given, len(jobs))
+    for name, job in jobs.items():
+        if commit := home.commit_of(job, any_baseline=True):
+            archive = git(
+                Path(), "archive", commit, "params.yaml", "reports/methods", "reports/loss"
+            )
+            with tempfile.TemporaryDirectory() as folder:
+                with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+                    files.extractall(folder, filter="data")
+                gather(name, runs[name], Path(folder))
+    if failed:
+        raise InputError(f"failed: {', '.join(job.title for job in failed)}")
 
 
 if __name__ == "__main__":

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sigdoa.evaluation.results import PAPER_LABELS, PAPER_METHODS, Results, limit_of
+from sigdoa.evaluation.results import PAPER_LABELS, PAPER_METHODS, Results, limit_of, listed
 from sigdoa.evaluation.scenes import Study
 from sigdoa.evaluation.standings import better_readouts
 from sigdoa.learning.labels import Sigmoid
 from sigdoa.plots.paper import label_figure, spectra_figure
 from sigdoa.plots.studies import Row, Styles, study_figure
 from stages import params
-from stages.experiment import Evaluate, Experiment
+from stages.experiment import Experiment
+from stages.studies import Evaluate
 
 MOST_CURVES = 7  # of methods in a panel
 _PAPER_STUDIES = {"figure3": "paper_accuracy", "figure4": "paper_resolution"}
@@ -54,7 +55,7 @@ def study_rows(
         shared = [name for name in results.named("custom") if name not in chosen]
         rows = rows_of(table, study.plot, groups, shared)
     else:
-        networks = results.named("label", "control")
+        networks = results.named("label", "saved", "control")
         groups = [networks, results.named("limit"), results.named("classical")]
         shared = results.named("auto", "custom")
         metrics = [metric for metric in study.plot if metric != "counted"]
@@ -90,7 +91,11 @@ def noted_figure(
         "Labels are read at their peaks, as in the paper, unless the legend says otherwise. "
         f"At some points another readout at least halves the RMSE of: {'; '.join(crippled)}."
     )
-    return figure, note if crippled else ""
+    notes = [note] * bool(crippled)
+    for name, counts in results.untrained(table).items():
+        if name in shown:
+            notes.append(f"{styles[name]['label']} was not trained on {listed(counts)} sources.")
+    return figure, " ".join(notes)
 
 
 def study_figures(

@@ -1,14 +1,21 @@
-"""Write the paper's training dataset."""
+"""Write the training dataset: the paper's, another that is simulated, or the user's own."""
 
+import json
 from pathlib import Path
 
 from sigdoa.learning.designs import Design
+from sigdoa.learning.measured import write_measured
 from sigdoa.settings import Array
 from stages import params
 
 
-def main(dataset: str) -> None:
-    params.section(Design, "generate").write(Path(dataset), params.section(Array, "array"))
+def main(inputs: str, dataset: str) -> None:
+    array, design = params.section(Array, "array"), params.section(Design, "generate")
+    if design.file:
+        shared = json.loads(Path(inputs).read_bytes())["shared"]
+        write_measured(Path(dataset), design, array, shared)
+    else:
+        design.write(Path(dataset), array)
 
 
 if __name__ == "__main__":

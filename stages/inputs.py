@@ -15,9 +15,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sigdoa.errors import InputError
+from sigdoa.errors import InputError, MissingFileError
+from stages import params
 
 _DECLARED = ("sigdoa", "stages", "params.yaml", sys.prefix)  # dependencies already, or Python's
+_WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC  # np.memmap opens to write too, but only reads
 _opened: list[tuple[str, int]] = []
 
 
@@ -37,40 +39,56 @@ def _in_project(file: str) -> bool:
     return own and not declared and path.is_file()
 
 
-@contextmanager
-def noting(named: Iterable[str], key: str) -> Iterator[set[str]]:
-    """The `named` files or folders, and the project's files that the block reads or imports."""
-    files: set[str] = set()
-    for path in map(Path, named):
-        if not path.exists():
-            raise InputError(f"{key}: {path} does not exist")
-        files |= {str(file) for file in [path, *path.rglob("*")] if file.is_file()}
-    _listen()
-    _opened.clear()
-    modules, search_path = set(sys.modules), list(sys.path)
-    yield files
-    written = {file for file, flags in _opened if flags & (os.O_WRONLY | os.O_RDWR)}
-    read = {file for file, _ in _opened} - written
-    for name in sys.modules.keys() - modules:
-        source = vars(sys.modules[name]).get("__file__") if sys.modules[name] else None
-        if isinstance(source, str) and _in_project(source):
-            read.add(source)
-            del sys.modules[name]  # so that the next method to import it is seen to
-    sys.path[:] = search_path
-    files |= {os.path.relpath(file) for file in read if _in_project(file)}
+def digest(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
-def write_inputs(folder: Path, links: Path, inputs: dict[str, dict[str, Any]]) -> None:
-    """`inputs` has an entry for each method, with its `files` and whatever else decides it."""
-    folder.mkdir(exist_ok=True)
-    links.mkdir(exist_ok=True)
-    (links / "README").write_bytes(b"Links to the files that your methods read. Commit them.\n")
-    for name, entry in inputs.items():
-        hashes = {}
-        for file in sorted(map(Path, entry["files"])):
-            with file.open("rb") as opened:
-                hashes[file.as_posix()] = hashlib.file_digest(opened, "sha256").hexdigest()
-            link = links / hashlib.sha256(file.as_posix().encode()).hexdigest()[:16]
-            link.unlink(missing_ok=True)
-            link.symlink_to(file if file.is_absolute() else os.path.relpath(file, links))
-        (folder / f"{name}.json").write_bytes(json.dumps({**entry, "files": hashes}).encode())
+class Inputs:
+    """An entry for each method, with its `files` and whatever else decides it.
+
+    An entry that is no method's has a dot or a leading underscore in its name, which none can have.
+    """
+
+    def __init__(self) -> None:
+        self.entries: dict[str, dict[str, Any]] = {}
+
+    @contextmanager
+    def noting(self, name: str, named: Iterable[str], key: str) -> Iterator[dict[str, Any]]:
+        """The `named` files or folders, and the project's files that the block reads or imports."""
+        files: set[str] = set()
+        for path in map(Path, named):
+            if not path.exists():
+                with params.blaming(key):
+                    raise MissingFileError(path)
+            files |= {str(file) for file in [path, *path.rglob("*")] if file.is_file()}
+        _listen()
+        _opened.clear()
+        modules, search_path = set(sys.modules), list(sys.path)
+        self.entries[name] = {"files": files}
+        try:
+            yield self.entries[name]
+        except (FileNotFoundError, ModuleNotFoundError) as error:
+            raise InputError(f"{key}: {error}") from error
+        read = {file for file, _ in _opened} - {file for file, flags in _opened if flags & _WRITING}
+        for module in sys.modules.keys() - modules:
+            source = vars(sys.modules[module]).get("__file__") if sys.modules[module] else None
+            if isinstance(source, str) and _in_project(source):
+                read.add(source)
+                del sys.modules[module]  # so that the next method to import it is seen to
+        sys.path[:] = search_path
+        files |= {os.path.relpath(file) for file in read if _in_project(file)}
+
+    def write(self, folder: Path, links: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        links.mkdir(exist_ok=True)
+        (links / "README").write_bytes(b"Links to the files that your methods read. Commit them.\n")
+        hashed = cache(digest)
+        for name, entry in self.entries.items():
+            hashes = {}
+            for file in sorted(map(Path, entry["files"])):
+                hashes[file.as_posix()] = hashed(file)
+                link = links / hashlib.sha256(file.as_posix().encode()).hexdigest()[:16]
+                link.unlink(missing_ok=True)
+                link.symlink_to(file if file.is_absolute() else os.path.relpath(file, links))
+            (folder / f"{name}.json").write_bytes(json.dumps({**entry, "files": hashes}).encode())

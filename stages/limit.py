@@ -1,5 +1,6 @@
 """Score what each label's network would output after perfect training."""
 
+import json
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,14 +11,16 @@ from sigdoa.batches import Batch
 from sigdoa.evaluation.results import limit_of
 from sigdoa.learning.dataset import Dataset
 from sigdoa.learning.designs import Design
+from sigdoa.learning.heads import Task
 from sigdoa.learning.labels import Label
 from sigdoa.learning.limits import Posterior, design_obstacle, label_obstacle
-from sigdoa.learning.losses import Losses, validation_batches
+from sigdoa.learning.losses import Losses
 from sigdoa.learning.readouts import spectra_of
-from sigdoa.learning.training.feeds import covariances
+from sigdoa.learning.training.feeds import validation_batches
+from sigdoa.learning.training.recipes import CURVE_SAMPLES
 from stages import params
 from stages.experiment import Experiment, describe
-from stages.reading import chosen_readout, read_curves
+from stages.reading import Reading
 from stages.spectra import write_spectra
 from stages.variants import read_variant
 
@@ -26,16 +29,22 @@ class Limits:
     """Those of several labels, which share the work of the posterior."""
 
     def __init__(self, labels: dict[str, Label], design: Design, experiment: Experiment) -> None:
-        self.labels, self.counts, self.experiment = labels, design.counts, experiment
+        self.labels, self.experiment = labels, experiment
+        self.task = Task(experiment.array.fov, design.counts)
         self.posterior = Posterior(design, experiment.array)
         self.targets = {name: self.posterior.targets(label) for name, label in labels.items()}
 
-    def score(self, folders: dict[str, Path], estimates: Path) -> None:
+    def score(
+        self, folders: dict[str, Path], estimates: Path, readouts: dict[str, list[str]]
+    ) -> None:
+        readings = {
+            name: Reading(own, self.task, readouts[name]) for name, own in self.labels.items()
+        }
         with ExitStack() as stack:
             recorders = {
                 name: stack.enter_context(
                     self.experiment.recording(
-                        chosen_readout(name), folders[name], estimates / f"{limit_of(name)}.h5"
+                        readings[name].chosen, folders[name], estimates / f"{limit_of(name)}.h5"
                     )
                 )
                 for name in self.labels
@@ -44,7 +53,7 @@ class Limits:
                 found: dict[str, list[dict[str, Batch]]] = {name: [] for name in self.labels}
                 for covariance in trials.covariances():
                     for name, curves in self.posterior.means(covariance, self.targets).items():
-                        found[name] += [read_curves(curves, self.labels[name], self.counts, trials)]
+                        found[name] += [readings[name](curves, trials.scene.sources)]
                 for name, record in recorders.items():
                     record(trials, found[name])
 
@@ -59,11 +68,11 @@ class Limits:
 
     def losses(self, dataset: Dataset) -> dict[str, dict[str, float]]:
         """The least that a network can have, and that of one which ignores its input."""
-        least = {name: Losses(label, dataset) for name, label in self.labels.items()}
-        blind = {name: Losses(label, dataset) for name, label in self.labels.items()}
+        least = {name: Losses(label, self.task) for name, label in self.labels.items()}
+        blind = {name: Losses(label, self.task) for name, label in self.labels.items()}
         guesses = {name: self.posterior.prior @ target for name, target in self.targets.items()}
-        for samples in validation_batches(dataset):
-            covariance = covariances(samples).numpy().astype(np.complex128)
+        for samples in validation_batches(dataset, None, CURVE_SAMPLES, torch.device("cpu")):
+            covariance = samples.data.numpy().astype(np.complex128)
             for name, curves in self.posterior.means(covariance, self.targets).items():
                 output = self.labels[name].inverse_activation
                 least[name].add(output(torch.from_numpy(curves)), samples)
@@ -79,22 +88,22 @@ def main(scenes: str, inputs: str, dataset: str, reports: str, estimates: str) -
     experiment, design = Experiment.load(scenes, inputs), params.section(Design, "generate")
     folders = {name: Path(reports, limit_of(name)) for name in params.load()["labels"]}
     Path(estimates).mkdir(parents=True, exist_ok=True)
-    labels = {}
+    labels: dict[str, Label] = {}
     for name, folder in folders.items():
         variant = read_variant(name)
-        obstacle = (
-            "it trains on continuous angles"
-            if variant.off_grid
-            else design_obstacle(design, experiment.array)
-            or label_obstacle(variant.label, design, experiment.array)
-        )
+        if not isinstance(head := variant.head, Label):
+            obstacle: str | None = "its head is no label"
+        elif variant.off_grid:
+            obstacle = "it trains on continuous angles"
+        else:
+            array = experiment.array
+            obstacle = design_obstacle(design, array) or label_obstacle(head, design, array)
+            labels |= {} if obstacle else {name: head}
         if obstacle:
             describe(folder, family="limit", scenes=0, obstacle=obstacle)
-        else:
-            labels[name] = variant.label
     if labels:
         limits = Limits(labels, design, experiment)
-        limits.score(folders, Path(estimates))
+        limits.score(folders, Path(estimates), json.loads(Path(inputs).read_bytes())["readouts"])
         for name, losses in limits.losses(Dataset(Path(dataset))).items():
             limits.draw(name, folders[name])
             describe(folders[name], family="limit", **losses)

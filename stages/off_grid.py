@@ -18,7 +18,7 @@ def main(name: str, dataset: str) -> None:
     if off_grid := read_off_grid(name):
         design.write_off_grid(Path(dataset), array, off_grid)
     else:
-        write_dataset(Path(dataset), array, design.model_dump(), {})
+        write_dataset(Path(dataset), array, design.model_dump(exclude_none=True), {})
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from sigdoa.evaluation.results import TIE, Results, limit_of
+from sigdoa.evaluation.results import TIE, Results, limit_of, listed
 from sigdoa.evaluation.standings import excess_over_best, standings
 from stages.experiment import Experiment
 
@@ -16,8 +16,8 @@ _CAPTIONS = {
     "figure4": "Figure 4. Probability of resolution against separation.",
     "learning": "How fast each label learns. The distance is the validation loss less the limit's, "
     "as a share of that of a network which ignores its input. Each label has its own loss, so "
-    "equal distances need not mean equally good angles. The fast recipe's last three points are "
-    "its head phase, whose samples cost far less.",
+    "equal distances need not mean equally good angles. Where a network has a head phase, that "
+    "gives the last three points, and its samples cost far less.",
 }
 
 
@@ -58,9 +58,28 @@ def _training(labels: list[str], facts: dict[str, dict[str, Any]]) -> list[str]:
             "The paper draws all samples alike, as do the limits and the validation losses."
         )
     for name in labels:
+        if start := facts[name].get("start_from"):
+            blocks.append(f"`{name}` started from the weights in {_literal(start)}.")
         if obstacle := facts[limit_of(name)].get("obstacle"):
             blocks.append(f"No limit is computed for `{name}`: {obstacle}.")
     return blocks
+
+
+def _other_counts(experiment: Experiment, results: Results, facts: dict[str, Any]) -> list[str]:
+    """Which methods meet numbers of sources that they were not trained on, or cannot find."""
+    asked, scores, lines = {scene.sources for scene in experiment.scenes}, results.scores, []
+    for name, counts in results.untrained(scores).items():
+        lines.append(
+            f"**`{name}` is scored on {listed(counts)} sources, but was trained only on "
+            f"{listed(results.trained_on[name])}.**"
+        )
+    for name, own in facts.items():
+        if "sources" in own and (left := asked - set(scores["sources"][scores["method"] == name])):
+            lines.append(
+                f"`{name}` is not scored on {listed(sorted(left))} sources. "
+                f"It was trained on {listed(own['sources'])}."
+            )
+    return lines
 
 
 def _claims(claims: pd.DataFrame) -> str:
@@ -87,11 +106,15 @@ def render_page(
     array, trials = experiment.array, experiment.trial_count
     labels = results.named("label")
     absent = {name: facts[name] for name in facts if name not in results.families}
-    unsuited = ", ".join(f"`{name}`" for name in absent if absent[name]["family"] != "limit")
+    unsuited = ", ".join(
+        f"`{name}`" for name in absent if absent[name]["family"] not in ("limit", "label", "saved")
+    )
     blocks = [
         "# Results",
         *([f"**{_literal(note)}**"] if note else []),
-        "\n".join(f"- {sentence}" for sentence in opening),
+        "\n".join(
+            f"- {sentence}" for sentence in [*_other_counts(experiment, results, facts), *opening]
+        ),
         f"Every method sees the same {trials} trials per point, from {array.describe()}, "
         f"with {array.snapshots} snapshots unless a study "
         "varies them. `dvc repro` generates this page, and "
@@ -117,7 +140,11 @@ def render_page(
         "degree. The others are at the paper's angle. "
         "`split_beam` is a control that sees one blob: a score that it passes shows little.",
         _table(headlines[headlines["chosen"]].drop(columns="chosen")),
-        *([f"These need a uniform line, and were left out: {unsuited}."] if unsuited else []),
+        *(
+            [f"These cannot find so many sources on this array, and were left out: {unsuited}."]
+            if unsuited
+            else []
+        ),
         "## Every label under every readout",
         _table(headlines[headlines["method"].isin(labels)].drop(columns="chosen")),
     ]

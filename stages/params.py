@@ -1,5 +1,6 @@
 """Reading params.yaml. Each stage declares the sections that it reads; `check` reads them all."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,12 +11,16 @@ from pydantic import StringConstraints, TypeAdapter, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from sigdoa.errors import InputError
+from sigdoa.errors import InputError, MissingFileError
 
 T = TypeVar("T")
 
 # A name becomes part of a stage name, a file name and a metric key.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+_UNTRACKED = (
+    "; a queued experiment or a cluster's job has only tracked files, so `git add` it, "
+    "or `dvc add` it and `git add` the .dvc file"
+)
 
 
 def load(path: Path = Path("params.yaml")) -> Any:
@@ -65,4 +70,10 @@ def run(stage: Callable[..., None]) -> None:
     try:
         stage(*sys.argv[1:])
     except InputError as error:
-        sys.exit(f"error: {error}")
+        sys.exit(f"error: {error}{_UNTRACKED * _lacks_a_file_in_an_experiment(error)}")
+
+
+def _lacks_a_file_in_an_experiment(error: BaseException) -> bool:
+    if isinstance(error, MissingFileError | FileNotFoundError | ModuleNotFoundError):
+        return "DVC_EXP_BASELINE_REV" in os.environ
+    return error.__cause__ is not None and _lacks_a_file_in_an_experiment(error.__cause__)

@@ -16,7 +16,7 @@ from sigdoa.plots.studies import method_styles
 from sigdoa.plots.style import footnote, journal, plain, save
 from sigdoa.settings import Array, Settings
 from stages import params
-from stages.experiment import Evaluate, Experiment, write_table
+from stages.experiment import Experiment, write_table
 from stages.figures import paper_figures, study_figures
 from stages.page import render_page
 from stages.results import (
@@ -28,6 +28,7 @@ from stages.results import (
     read_results,
     setting_of,
 )
+from stages.studies import read_evaluate
 
 
 class Report(Settings):
@@ -38,7 +39,7 @@ class Report(Settings):
 def is_the_papers(array: Array, design: Design) -> bool:
     line = Array(sensors=16, spacing=0.5, fov=(-60, 60), snapshots=1000)
     scenes = (design.counts, design.scene, design.grid_step, sorted(design.snr_db))
-    return array == line and scenes == ((2,), {}, 1, [-15, -10, -5, 0, 5])
+    return array == line and design.on_grid and scenes == ((2,), {}, 1, [-15, -10, -5, 0, 5])
 
 
 def write_metrics(headlines: pd.DataFrame, facts: Facts, path: Path) -> None:
@@ -56,11 +57,9 @@ def of_this_setting(path: str) -> pd.DataFrame:
     return table[table["setting"] == setting_of(params.load())]
 
 
-def main(reports: str, repeats: str, other_curves: str) -> None:
-    folder, array = Path(reports), params.section(Array, "array")
-    design = params.section(Design, "generate")
-    settings = params.section(Evaluate, "evaluate").for_counts(design.counts)
-    experiment, report = Experiment.of(array, settings), params.section(Report, "report")
+def main(scenes: str, reports: str, repeats: str, other_curves: str) -> None:
+    folder, (array, design, settings) = Path(reports), read_evaluate(params.load())
+    experiment, report = Experiment.load(scenes), params.section(Report, "report")
     bounds = pd.read_csv(folder / "bound.csv")
     results, facts = read_results(array, settings, method_folders(folder), bounds)
 

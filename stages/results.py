@@ -12,7 +12,7 @@ from sigdoa.learning.designs import Design
 from sigdoa.learning.training.recipes import RECIPES
 from sigdoa.settings import Array
 from stages import params
-from stages.experiment import Evaluate
+from stages.studies import Evaluate
 
 METHOD_SECTIONS = ("labels", "baselines", "custom")
 LOSSES = ("validation_loss", "high_snr_loss")  # the facts that are metrics too
@@ -63,6 +63,7 @@ def read_results(
         settings.spectrum.on(array),
         tables("spectrum.csv"),
         tables("shapes.csv"),
+        {name: facts[name]["sources"] for name in scored if "sources" in facts[name]},
     )
     return results, facts
 

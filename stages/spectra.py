@@ -12,11 +12,17 @@ from sigdoa.evaluation.trials import Trials
 from stages.experiment import write_table
 
 
-def write_spectra(folder: Path, trials: Trials, grid: Batch, of: Callable[[Batch], Batch]) -> None:
-    """The first trial's spectrum, and the shape of every trial's. `of` takes covariances."""
+def write_spectra(
+    folder: Path,
+    trials: Trials,
+    grid: Batch,
+    of: Callable[[Batch], Batch],
+    kind: str = "covariances",
+) -> None:
+    """The first trial's spectrum, and the shape of every trial's. `of` takes `kind`."""
     shapes, done = [], 0
-    for covariance in trials.covariances():
-        spectra = of(covariance)
+    for data in trials.data(kind):
+        spectra = of(data)
         if not done:
             write_table(
                 pd.DataFrame({"angle": grid, "height": spectra[0]}), folder / "spectrum.csv"

@@ -64,7 +64,7 @@ def summarise(
     if parameter not in settings:
         raise _unknown("parameter", parameter, settings)
     distinct = ~settings.duplicated()
-    settings, metrics = settings[distinct].fillna("null"), metrics[distinct]
+    settings, metrics = settings[distinct].astype(object).fillna("null"), metrics[distinct]
     varied = [key for key in settings if settings[key].nunique() > 1 and key != parameter]
     parts = []
     for name in chosen:
@@ -72,7 +72,7 @@ def summarise(
         for key in varied:
             section, *rest = key.split(".")
             of_another = section in ("labels", "baselines", "custom") and rest[:1] != [method]
-            if not of_another and rest != ["seed"]:
+            if not of_another and rest[-1:] != ["seed"]:
                 series += f", {key} = " + settings[key].map(str)
         part = pd.DataFrame(
             {"series": series, parameter: settings[parameter], "value": metrics[name]}
@@ -100,8 +100,10 @@ def main(*arguments: str) -> None:
     if (shown := subprocess.run(command, capture_output=True, text=True)).returncode:
         raise InputError(shown.stderr.strip())
     table = summarise(*finished(json.loads(shown.stdout)), given.metric, given.parameter)
+    metric, settings = given.metric.rpartition(".")[2], params.load()
+    headline, names = settings["evaluate"]["headlines"].get(metric), settings["report"].get("names")
     with journal():
-        figure = sweep_figure(table, given.parameter, given.metric.rpartition(".")[2])
+        figure = sweep_figure(table, given.parameter, metric, headline, names or {})
         for suffix in ("png", "pdf"):
             save(figure, Path(f"{given.output}.{suffix}"))
     print(table.to_string(index=False, float_format="%.4g", na_rep=""))

@@ -1,11 +1,12 @@
-"""An entry under `labels`: a label and a network, each built in or from the user's own file."""
+"""An entry under `labels`: a head and a network, each built in or from the user's own file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sigdoa.errors import InputError
-from sigdoa.learning.labels import LABELS, Label
+from sigdoa.learning.heads import Head
+from sigdoa.learning.labels import HEADS
 from sigdoa.learning.networks.network import Network
 from sigdoa.learning.networks.trained import NETWORKS, Architecture
 from sigdoa.user_code import definitions, subclasses
@@ -14,7 +15,7 @@ from stages import params
 
 @dataclass(frozen=True)
 class Variant:
-    label: Label
+    head: Head
     architecture: Architecture
     code: dict[str, Any]  # the user's two classes, by name
     off_grid: bool
@@ -37,13 +38,13 @@ def read_variant(name: str) -> Variant:
     key = f"labels.{name}"
     entry = params.parse(dict[str, Any], params.load()["labels"][name], key)
     off_grid, given = entry.pop("off_grid", None), entry.pop("network", None) or "hmc_vit"
-    entry.pop("reads", None)
-    label = params.parse(_chosen(entry, key, LABELS, Label), entry, key)
+    entry = {name: value for name, value in entry.items() if name not in ("reads", "train")}
+    head = params.parse(_chosen(entry, key, HEADS, Head), entry, key)
     key += ".network"
     options = params.parse(
         dict[str, Any], {"kind": given} if isinstance(given, str) else given, key
     )
     network = _chosen(options, key, NETWORKS, Network)
     architecture = Architecture(options.pop("kind"), network, options)
-    code = {label.kind: type(label), architecture.kind: network}
-    return Variant(label, architecture, code, off_grid is not None)
+    code = {head.kind: type(head), architecture.kind: network}
+    return Variant(head, architecture, code, off_grid is not None)

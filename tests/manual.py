@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -25,6 +26,14 @@ def run(language, text, folder, environment):
     )  # fmt: skip
     assert not done.returncode, done.stdout
     return done.stdout
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
 
 
 def assert_shown(printed, shown):

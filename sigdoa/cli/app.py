@@ -94,6 +94,12 @@ def estimate(
     code: Annotated[
         list[Path] | None, Option(help="A Python file to run, for a model's own network or label.")
     ] = None,
+    readout: Annotated[
+        str | None,
+        Option(
+            help="For a model: peaks, interpolated, highest_bins, crossings or FILE.py:FUNCTION."
+        ),
+    ] = None,
     equal_power: Annotated[
         bool, Option("--equal-power", help="The sources are known to be equally strong.")
     ] = False,

@@ -1,6 +1,6 @@
 """All methods' scores together, looked up by scene."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -8,10 +8,12 @@ import pandas as pd
 
 from sigdoa.evaluation.scenes import Scene, Study
 from sigdoa.settings import Array
+from sigdoa.user_code import function_name
 
 # A counting method was not told the number of sources; a custom one is the user's own. A control
 # resolves nothing, and shows what a score gives away. A limit is a label after perfect training.
-Family = Literal["label", "limit", "classical", "auto", "counting", "custom", "control"]
+# A saved method is a model that was trained before this run.
+Family = Literal["label", "limit", "saved", "classical", "auto", "counting", "custom", "control"]
 
 PAPER_LABELS = ("sigmoid", "gaussian", "hard", "bce")
 PAPER_METHODS = (*PAPER_LABELS, "music")
@@ -46,6 +48,11 @@ def shown(value: object) -> str:
     return value if isinstance(value, str) else f"{value:g}"
 
 
+def listed(items: Iterable[object]) -> str:
+    *most, last = map(str, items)
+    return " and ".join(filter(None, [", ".join(most), last]))
+
+
 @dataclass(frozen=True)
 class Results:
     array: Array
@@ -55,16 +62,25 @@ class Results:
     spectrum_scene: Scene
     spectra: dict[str, pd.DataFrame]  # angle and height, in that scene's first trial
     shapes: dict[str, pd.DataFrame]  # a row for each of its trials
+    trained_on: Mapping[str, list[int]] = field(default_factory=dict)  # each model's counts
     _looked_up: dict[Scene, pd.DataFrame] = field(default_factory=dict, init=False)
 
     def named(self, *families: Family) -> list[str]:
         return [name for name, family in self.families.items() if family in families]
 
+    def untrained(self, table: pd.DataFrame) -> dict[str, list[int]]:
+        """For each model, the numbers of sources in these scores that it was not trained on."""
+        scored = {name: set(table["sources"][table["method"] == name]) for name in self.trained_on}
+        others = {name: sorted(scored[name] - set(own)) for name, own in self.trained_on.items()}
+        return {name: counts for name, counts in others.items() if counts}
+
     def at(self, scene: Scene, readouts: Mapping[str, str] | None = None) -> pd.DataFrame:
         """Each method under its chosen readout or that in `readouts`, indexed by name."""
         rows = at_scene(self.scores, scene.on(self.array))
         asked = {
-            key: way for name, way in (readouts or {}).items() for key in (name, limit_of(name))
+            key: function_name(way)
+            for name, way in (readouts or {}).items()
+            for key in (name, limit_of(name))
         }
         wanted = rows["method"].map(asked)
         rows = rows[(rows["readout"] == wanted) | (rows["chosen"] & wanted.isna())]

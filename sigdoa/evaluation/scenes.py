@@ -1,4 +1,4 @@
-"""Scenes of evenly spaced sources, and the studies that sweep them."""
+"""The scenes that methods are scored on, and the studies that sweep them."""
 
 import math
 from typing import Annotated, Literal, Self
@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from sigdoa.errors import InputError
 from sigdoa.model.conditions import Conditions
-from sigdoa.settings import Array, Count, Decibels, Degrees, Settings
+from sigdoa.settings import Array, Count, Decibels, Degrees, FileName, FunctionName, Settings
 
 Metric = Literal["rmse", "separation_rmse", "resolved", "bias", "counted", "lobe_free"]
 Value = int | float | str
@@ -18,26 +18,40 @@ MARGIN = 1.0  # degrees that sources keep from the ends of the field of view
 
 
 class Scene(Conditions):
-    separation: PositiveFloat  # degrees from each source to the next
-    snr_db: Decibels  # of all but the first source
+    separation: PositiveFloat | None = None  # degrees from each source to the next
+    snr_db: Decibels | None = None  # of all but the first source
     first_angle: Degrees | None = None  # None: the sources are placed at random
     sources: Count = 2
     # How far a first source that is placed at random lies from a whole degree. None: any distance.
     from_whole_degree: float | None = Field(default=None, ge=0, le=0.5)
+    # In place of `separation`: independent angles, those of a user's function, or a user's data.
+    min_separation: PositiveFloat | None = None
+    placement: FunctionName | None = None
+    file: FileName | None = None
 
     @model_validator(mode="after")
     def _one_placement(self) -> Self:
-        if self.first_angle is not None and self.from_whole_degree is not None:
+        given = self.model_dump(exclude_defaults=True).keys()
+        if len(given & {"separation", "min_separation", "placement", "file"}) != 1:
+            raise ValueError("give one of separation, min_separation, placement and file")
+        if self.file and (others := given - {"file", "sources", "snr_db", "snapshots"}):
+            raise ValueError(f"{min(others)} cannot be applied to a file")
+        if not self.file and self.snr_db is None:
+            raise ValueError("snr_db is missing")
+        if len(firsts := given & {"first_angle", "from_whole_degree"}) > 1:
             raise ValueError("give first_angle or from_whole_degree, not both")
+        if firsts and not self.separation:
+            raise ValueError(f"{min(firsts)} needs separation")
         return self
 
     def on(self, array: Array) -> "Scene":
         """Fill in the snapshots, and move sources that are out of view into it by whole degrees."""
         self.require_sources(self.sources)
-        span = self.separation * (self.sources - 1)
+        gap = self.separation or self.min_separation or 0
+        span = gap * (self.sources - 1)
         low, high = array.fov[0] + MARGIN, array.fov[1] - MARGIN - span
         if high - low < 1:
-            raise InputError(f"a separation of {self.separation:g} does not fit in array.fov")
+            raise InputError(f"a separation of {gap:g} does not fit in array.fov")
         first = self.first_angle
         if first is not None:
             first += max(0, math.ceil(low - first)) - max(0, math.ceil(first - high))

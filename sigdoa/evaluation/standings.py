@@ -14,7 +14,7 @@ def outcomes(table: pd.DataFrame, method: str, rivals: list[str]) -> pd.Series:
     verdicts = []
     for _, point in table.groupby(_SCENE, dropna=False):
         scores = point.drop_duplicates("method").set_index("method")
-        if not scores.index.isin(rivals).any():
+        if method not in scores.index or not scores.index.isin(rivals).any():
             continue
         mine, best = scores.loc[method], scores.loc[scores["rmse"].reindex(rivals).idxmin()]
         verdicts.append("wins" if beats(mine, best) else "loses" if beats(best, mine) else "ties")
@@ -30,13 +30,18 @@ def standings(results: Results, studies: dict[str, pd.DataFrame]) -> list[str]:
         ("sigmoid_off_grid", "the best classical method", results.named("classical")),
     ]
     everything = pd.concat(studies.values())
-    at_random = everything["first_angle"].isna()
+    at_random = everything["first_angle"].isna() & everything["file"].isna()
+    places = {
+        "at fixed angles": everything["first_angle"].notna(),
+        "placed at random": at_random,
+        "on your test sets": everything["file"].notna(),
+    }
     lines = []
     for method, description, rivals in pairings:
         if method not in results.families or not rivals:
             continue
         parts = []
-        for place, rows in [("at fixed angles", ~at_random), ("placed at random", at_random)]:
+        for place, rows in places.items():
             if rows.any():
                 tally = outcomes(everything[rows], method, rivals)
                 parts.append(f"{place} it " + ", ".join(f"{k} {n}" for k, n in tally.items()))
@@ -74,7 +79,7 @@ def excess_over_best(
             rmse = point.set_index("method")["rmse"]
             best = rmse[rmse.index.isin(results.named("classical"))].min()
             if method in rmse:
-                ratios.append(rmse[method] / max(point["bound"].iloc[0], best))
+                ratios.append(rmse[method] / pd.Series([point["bound"].iloc[0], best]).max())
         if ratios:
             rows.append({"study": name, "best ratio": min(ratios), "worst ratio": max(ratios)})
     return pd.DataFrame(rows)

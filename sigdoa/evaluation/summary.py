@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from sigdoa.evaluation.claims import ABOUT_0_2, CERTAIN, FAILS, HOLDS, IN_PART, MUCH, lead
-from sigdoa.evaluation.results import PAPER_LABELS, PAPER_SNRS, Results, beats, limit_of
+from sigdoa.evaluation.results import PAPER_LABELS, PAPER_SNRS, Results, beats, limit_of, listed
 from sigdoa.evaluation.scenes import Scene
 
 _LABELS = {
@@ -16,10 +16,6 @@ _LABELS = {
     "hard": "the hard label",
     "bce": "BCE",
 }
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def _headline(results: Results) -> str:
@@ -55,7 +51,7 @@ def _after_perfect_training(results: Results) -> str:
         return sum(beats(*pair) for pair in pairs)
 
     counts = [f"{_LABELS[label]} at {beaten_at(label) or 'none'}" for label in PAPER_LABELS[1:]]
-    return f"If all were trained perfectly, it would beat {_listed(counts)} of the SNRs."
+    return f"If all were trained perfectly, it would beat {listed(counts)} of the SNRs."
 
 
 def _learning(curves: pd.DataFrame) -> str:
@@ -67,7 +63,7 @@ def _learning(curves: pd.DataFrame) -> str:
         f"{_LABELS[nearest.index[0]]} learns its target soonest" if clear else "no label leads"
     )
     return (
-        f"With equal training, {opening}: the distance left to perfect training is {_listed(left)}."
+        f"With equal training, {opening}: the distance left to perfect training is {listed(left)}."
     )
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sigdoa.errors import InputError
 from sigdoa.files import replacing
-from sigdoa.settings import MAX_SOURCES, Array, counts_of
+from sigdoa.settings import Array, counts_of
 
 FORMAT_VERSION = 1
 _COLUMNS = {
@@ -34,14 +34,22 @@ class Samples(NamedTuple, Generic[Column]):
 Stored = Samples[NDArray[Any]]
 
 
-def sample_bytes(sensors: int) -> int:
-    return 4 * (sensors**2 + MAX_SOURCES + 1)
+def sample_bytes(sensors: int, sources: int) -> int:
+    return 4 * (sensors**2 + sources + 1)
 
 
 def pack(covariance: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """[B, M, M] -> the columns `upper` and `diagonal`, in single precision."""
     upper = covariance[:, *np.triu_indices(covariance.shape[-1], 1)]
     return upper.astype(np.complex64), covariance.diagonal(0, 1, 2).real.astype(np.float32)
+
+
+def unpack(stored: Stored) -> NDArray[Any]:
+    """[B, M, M]."""
+    sensors = stored.diagonal.shape[-1]
+    half = (stored.diagonal[..., np.newaxis] * np.eye(sensors) / 2).astype(np.complex128)
+    half[:, *np.triu_indices(sensors, 1)] = stored.upper
+    return half + half.conj().mT
 
 
 def write_dataset(
@@ -76,11 +84,18 @@ class Dataset:
             if file.attrs.get("format_version") != FORMAT_VERSION:
                 raise InputError(f"{path} is not a sigdoa dataset of format {FORMAT_VERSION}")
             self.array = Array.model_validate(json.loads(file.attrs["array"]))
-            design = json.loads(file.attrs["design"])
-            self.counts = counts_of(design.get("sources", 2))
-            self.off_grid = "min_separation" in design
+            self.design: dict[str, Any] = json.loads(file.attrs["design"])
+            self.counts = counts_of(self.design.get("sources", 2))
+            self.off_grid = bool(self.design.keys() & {"min_separation", "placement", "file"})
+            self.has_snapshots = "training/snapshots" in file
             self.sizes: dict[str, int] = {split: len(file[split]["angles"]) for split in file}
 
     def read(self, split: str, start: int, stop: int) -> Stored:
         with h5py.File(self.path) as file:
             return Samples(*(file[split][name][start:stop] for name in Samples._fields))
+
+    def snapshots(self, split: str, rows: NDArray[np.intp]) -> NDArray[Any]:
+        """The measured ones of these rows, which may be in any order."""
+        distinct, places = np.unique(rows, return_inverse=True)
+        with h5py.File(self.path) as file:
+            return file[split]["snapshots"][distinct][places]

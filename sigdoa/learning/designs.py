@@ -4,22 +4,43 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from sigdoa.batches import Batch, chunks
 from sigdoa.grid import angle_grid, count_steps
 from sigdoa.learning.dataset import Samples, Stored, pack, write_dataset
 from sigdoa.model.conditions import Conditions, array_geometry
-from sigdoa.model.simulation import covariance_of, place_sources
-from sigdoa.settings import Array, Count, DecibelRange, Decibels, Settings, counts_of
+from sigdoa.model.placing import place_sources, placed_by, scatter_sources
+from sigdoa.model.simulation import covariance_of
+from sigdoa.settings import (
+    Array,
+    Count,
+    DecibelRange,
+    Decibels,
+    FileName,
+    FunctionName,
+    Settings,
+    counts_of,
+)
+from sigdoa.user_code import function_named
 
 _CHUNK_ENTRIES = 2**17  # covariance entries drawn at a time
 
 # From sample numbers [B] and a number of sources to their angles [B, K] and SNR [B].
 Places = Callable[[Batch, int], tuple[Batch, Batch]]
+
+
+def combinations(scene: dict[str, Any]) -> list[dict[str, Any]]:
+    """Of the values of each key, where a list gives several."""
+    lists = [value if isinstance(value, list) else [value] for value in scene.values()]
+    return [dict(zip(scene, row, strict=True)) for row in itertools.product(*lists)]
+
+
+def scenes_of(scene: dict[str, Any]) -> list[Conditions]:
+    return [Conditions(**fields) for fields in combinations(scene)]
 
 
 class Design(Settings):
@@ -35,18 +56,27 @@ class Design(Settings):
     draws: PositiveInt
     validation_share: float = Field(gt=0, lt=1)
     seed: NonNegativeInt
+    # In place of the grid: independent angles, those of a user's function, or a user's own data.
+    min_separation: PositiveFloat | None = None  # degrees
+    placement: FunctionName | None = None
+    file: FileName | None = None
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if sum(map(bool, [self.min_separation, self.placement, self.file])) > 1:
+            raise ValueError("give only one of min_separation, placement and file")
+        return self
+
+    @property
+    def on_grid(self) -> bool:
+        return not (self.min_separation or self.placement or self.file)
 
     @property
     def counts(self) -> tuple[int, ...]:
         return counts_of(self.sources)
 
-    def scene_fields(self) -> list[dict[str, Any]]:
-        """Every combination of the values under `scene`."""
-        lists = [value if isinstance(value, list) else [value] for value in self.scene.values()]
-        return [dict(zip(self.scene, row, strict=True)) for row in itertools.product(*lists)]
-
     def scenes(self) -> list[Conditions]:
-        return [Conditions(**fields) for fields in self.scene_fields()]
+        return scenes_of(self.scene)
 
     def sizes(self, array: Array) -> dict[str, int]:
         pairs = math.comb(count_steps(array.fov, self.grid_step) + 1, 2)
@@ -58,15 +88,20 @@ class Design(Settings):
         grid = angle_grid(array.fov, self.grid_step, closed=True)
         pairs, levels = grid[np.transpose(np.triu_indices(len(grid), 1))], np.array(self.snr_db)
         rng = np.random.default_rng([self.seed, *b"dataset"])
+        own = function_named(self.placement) if self.placement else None
 
         def places(numbers: Batch, sources: int) -> tuple[Batch, Batch]:
             snr_db = levels[numbers // len(pairs) % len(levels)]
+            if own:
+                return placed_by(own, len(numbers), sources, array.fov, rng), snr_db
+            if gap := self.min_separation:
+                return scatter_sources(len(numbers), sources, gap, array.fov, rng), snr_db
             if sources == 2:
                 return pairs[numbers % len(pairs)], snr_db
             chosen = rng.random((len(numbers), len(grid))).argpartition(sources - 1)[:, :sources]
             return grid[np.sort(chosen)], snr_db
 
-        self._write(path, array, self.model_dump(), self.sizes(array), places, rng)
+        self._write(path, array, self.model_dump(exclude_none=True), self.sizes(array), places, rng)
 
     def write_off_grid(self, path: Path, array: Array, off_grid: "OffGrid") -> None:
         rng = np.random.default_rng([self.seed, *b"off grid"])
@@ -104,12 +139,11 @@ class Design(Settings):
             for kind in np.unique(drawn):
                 (sources, scene), rows = kinds[kind], drawn == kind
                 placed, level = places(numbers[rows], sources)
-                response = scene.response(geometry, geometry.directions(placed), errors)
                 levels, snapshots = (
                     scene.levels(level, sources, powers),
                     scene.snapshots or array.snapshots,
                 )
-                factors = scene.factors(geometry, response, levels, snapshots, rng)
+                factors = scene.factors(geometry, placed, levels, snapshots, errors, rng)
                 covariance[rows] = np.concatenate([covariance_of(f, snapshots) for f in factors])
                 angles[rows, :sources], snr_db[rows] = placed, level
             return Samples(*pack(covariance), angles, snr_db)
@@ -128,7 +162,7 @@ class OffGrid(Settings):
 
     min_separation: PositiveFloat  # degrees
     snr_db: DecibelRange
-    budget: PositiveFloat  # training samples, as a multiple of the paper's dataset
+    budget: float = Field(gt=0, le=1e9)  # training samples, as a multiple of the paper's dataset
 
     def sizes(self, array: Array, design: Design) -> dict[str, int]:
         sizes = design.sizes(array)

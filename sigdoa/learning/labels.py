@@ -1,6 +1,7 @@
-"""What a network is taught to output. A label owns its grid, target, activation and loss."""
+"""Labels: the heads that teach a network a curve over a grid of angles."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import ClassVar
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sigdoa.grid import angle_grid
-from sigdoa.settings import Settings
+from sigdoa.learning.heads import Gridless, Head, Task
 
 
 def sigmoid_sum(grid: Tensor, angles: Tensor, w: float) -> Tensor:
@@ -17,8 +18,7 @@ def sigmoid_sum(grid: Tensor, angles: Tensor, w: float) -> Tensor:
     return torch.sigmoid((grid - angles.unsqueeze(-1)) / w).sum(-2)
 
 
-class Label(Settings):
-    kind: str  # a key of LABELS, or the name of a user's class
+class Label(Head):
     grid_step: PositiveFloat  # degrees
 
     closed_grid: ClassVar[bool] = False
@@ -32,8 +32,22 @@ class Label(Settings):
     def target(self, grid: Tensor, angles: Tensor) -> Tensor:
         """[G], [..., K] -> [..., G]."""
 
-    def mixed_target(self, grid: Tensor, angles: Tensor, counts: tuple[int, ...]) -> Tensor:
-        """[G], and [B, K] with NaN beyond each row's count -> [B, G]."""
+    def outputs(self, task: Task) -> int:
+        return len(self.grid(task.fov))
+
+    def training_loss(self, output: Tensor, angles: Tensor, task: Task) -> Tensor:
+        return self.loss(output, self.mixed_target(angles, task))
+
+    @cached_property
+    def _grids(self) -> dict[tuple[Task, torch.device], Tensor]:
+        """Copying one to a GPU in every step would make it wait."""
+        return {}
+
+    def mixed_target(self, angles: Tensor, task: Task) -> Tensor:
+        """[B, K] with NaN beyond each row's count -> [B, G]."""
+        if (key := (task, angles.device)) not in self._grids:
+            self._grids[key] = self.grid(task.fov).float().to(angles.device)
+        grid, counts = self._grids[key], task.counts
         target = self.target(grid, angles[:, : counts[0]])
         for count in counts[1:]:
             more = self.target(grid, angles[:, :count].nan_to_num())
@@ -101,9 +115,10 @@ class HardWithCrossEntropy(Hard):
 
 _POINTWISE_LOSSES = (Label.loss, HardWithCrossEntropy.loss)
 
-LABELS: dict[str, type[Label]] = {
+HEADS: dict[str, type[Head]] = {
     "sigmoid": Sigmoid,
     "gaussian": Gaussian,
     "hard": Hard,
     "bce": HardWithCrossEntropy,
+    "gridless": Gridless,
 }

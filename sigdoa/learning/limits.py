@@ -28,9 +28,13 @@ _NEGLIGIBLE = 30.0  # a scene whose log probability is this far below the best o
 def design_obstacle(design: Design, array: Array) -> str | None:
     """Why the design's limit cannot be computed, if it cannot."""
     scenes = design.scenes()
-    if any(s.snr_spread_db or s.gain_error_db or s.phase_error_deg for s in scenes):
+    if not design.on_grid:
+        return "the training angles are not those of a grid"
+    if any(
+        s.snr_spread_db or s.gain_error_db or s.phase_error_deg or s.position_error for s in scenes
+    ):
         return "the training scenes draw their powers or sensor errors from a continuous range"
-    if any(scene.signal != "gaussian" for scene in scenes):
+    if not all(scene.gaussian for scene in scenes):
         return "the training signals are not Gaussian, so their covariance has no known likelihood"
     snapshots = {scene.snapshots or array.snapshots for scene in scenes}
     if len(snapshots) > 1 and min(snapshots) < array.size:

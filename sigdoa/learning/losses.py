@@ -1,45 +1,36 @@
-"""A label's loss over the whole validation split, for a network or for its limit."""
+"""A head's loss over the whole validation split, for a network or for a label's limit."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
-from sigdoa.learning.dataset import Dataset, Samples
-from sigdoa.learning.labels import Label
-from sigdoa.learning.training.feeds import on_device
-from sigdoa.learning.training.recipes import CURVE_SAMPLES
+from sigdoa.learning.heads import Head, Task
+from sigdoa.learning.training.feeds import Examples
 
 HIGH_SNR_DB = 0.0
 
 
-def validation_batches(dataset: Dataset) -> Iterator[Samples[Tensor]]:
-    """The first holds the samples of the fast recipe's loss curve."""
-    for start in range(0, dataset.sizes["validation"], CURVE_SAMPLES):
-        yield on_device(
-            dataset.read("validation", start, start + CURVE_SAMPLES), torch.device("cpu")
-        )
-
-
 @dataclass
 class Losses:
-    label: Label
-    dataset: Dataset
+    """Takes batches of CURVE_SAMPLES, so that the first is that of the fast recipe's curve."""
+
+    head: Head
+    task: Task
     _batches: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
 
-    def add(self, output: Tensor, samples: Samples[Tensor]) -> None:
-        """`output` is [B, G], before the label's activation."""
-        output, grid = output.float(), self.label.grid(self.dataset.array.fov).float()
-        target = self.label.mixed_target(grid, samples.angles, self.dataset.counts)
+    def add(self, output: Tensor, examples: Examples) -> None:
+        """`output` is [B, outputs], before the head's activation."""
         everything = torch.ones(len(output), dtype=torch.bool)
-        subsets = {"validation_loss": everything, "high_snr_loss": samples.snr_db >= HIGH_SNR_DB}
+        subsets = {"validation_loss": everything, "high_snr_loss": examples.snr_db >= HIGH_SNR_DB}
         if not self._batches:
             subsets["curve_loss"] = everything
         for name, rows in subsets.items():
             if rows.any():
-                loss = self.label.loss(output[rows], target[rows]).item()
-                self._batches.setdefault(name, []).append((int(rows.sum()), loss))
+                loss = self.head.training_loss(
+                    output[rows].float(), examples.angles[rows], self.task
+                )
+                self._batches.setdefault(name, []).append((int(rows.sum()), loss.item()))
 
     def means(self) -> dict[str, float]:
         """Over all samples, over those of a high SNR if there are any, and over the first batch."""

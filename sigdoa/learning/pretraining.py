@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -24,7 +24,7 @@ from sigdoa.model.simulation import (
     exact_covariance,
     response,
 )
-from sigdoa.settings import Settings
+from sigdoa.settings import Seed, Settings
 
 _VALIDATION_GROUPS = 40
 
@@ -53,7 +53,7 @@ class Pretrain(Settings):
     group_size: PositiveInt
     learning_rate: PositiveFloat
     w: PositiveFloat  # of the sigmoid label, in output bins
-    seed: NonNegativeInt
+    seed: Seed
     population: Population
 
 

@@ -5,14 +5,18 @@ A source that is not found is NaN.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.optimize import isotonic_regression
 
 from sigdoa.batches import Batch, pick
+from sigdoa.errors import InputError
+from sigdoa.learning.heads import Head, Task
 from sigdoa.learning.labels import Label
 from sigdoa.peaks import crossings, highest_peaks
+from sigdoa.user_code import function_named
 
 _STEP_REACH = 1.5  # degrees on each side of a plateau in which its two steps are looked for
 
@@ -100,3 +104,42 @@ READOUTS = {
     "highest_bins": Readout(highest_bins),
     "crossings": Readout(crossings, reads_cumulative=True),
 }
+
+Reader = Callable[[Batch, int], Batch]  # from a head's activated outputs and K to [B, K] degrees
+Choice = str | Callable[..., Any]  # a readout's name, FILE.py:FUNCTION, or the function
+
+
+def built_in_readouts(head: Head) -> list[str]:
+    """Those that suit the head. One that is no label has only its own decoding."""
+    if not isinstance(head, Label):
+        return ["own"]
+    return [name for name, readout in READOUTS.items() if readout.suits(head)]
+
+
+def usual_readout(head: Head) -> str:
+    """Crossings are posterior medians, while a staircase's steepest points may be side lobes."""
+    if not isinstance(head, Label):
+        return "own"
+    return "crossings" if head.cumulative else "peaks"
+
+
+def reader(choice: Choice, head: Head, task: Task) -> Reader:
+    suitable = built_in_readouts(head)
+    if not isinstance(head, Label):
+        if choice not in suitable:
+            raise InputError(f"a {head.kind} head decodes its own angles, and takes no readout")
+        return lambda values, sources: head.angles(values, sources, task)
+    if isinstance(choice, str) and choice in suitable:
+        return lambda curves, sources: READOUTS[choice].angles(curves, head, task.fov, sources)
+    if not (callable(choice) or ":" in str(choice)):
+        raise InputError(f"the readout must be {', '.join(suitable)} or FILE.py:FUNCTION")
+    function = choice if callable(choice) else function_named(choice)
+    grid = head.grid(task.fov).numpy()
+
+    def own(curves: Batch, sources: int) -> Batch:
+        angles = np.asarray(function(curves.copy(), grid.copy(), sources), float)
+        if angles.shape != (len(curves), sources):
+            raise InputError(f"a readout must return [trials, {sources}], not {list(angles.shape)}")
+        return np.where(np.isfinite(angles), angles, np.nan)
+
+    return own

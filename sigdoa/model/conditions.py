@@ -1,10 +1,11 @@
 """All of a scene but its directions and SNR. Training, studies and `sigdoa simulate` share it."""
 
-from collections.abc import Iterator
-from typing import Literal, Self
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
 from sigdoa.batches import Batch, chunks
 from sigdoa.errors import InputError
@@ -15,13 +16,17 @@ from sigdoa.model.simulation import (
     draw_factor,
     draw_gains,
     draw_qpsk,
+    draw_snapshots,
     exact_covariance,
     response,
     source_covariance,
 )
-from sigdoa.settings import Array, Decibels, Settings
+from sigdoa.settings import Array, Decibels, FunctionName, Length, Settings
+from sigdoa.user_code import asked_for, function_named
 
 SNAPSHOT_ENTRIES = 2**21  # held at a time
+
+Spread = Annotated[float, Field(ge=0, le=100)]  # dB
 
 
 def array_geometry(array: Array) -> Geometry:
@@ -40,20 +45,36 @@ def array_geometry(array: Array) -> Geometry:
 
 class Conditions(Settings):
     power_difference_db: Decibels = 0.0  # by which the first source is stronger than the others
-    snr_spread_db: NonNegativeFloat = 0.0  # each SNR is drawn uniformly within this
+    snr_spread_db: Spread = 0.0  # each SNR is drawn uniformly within this
     correlation: float = Field(default=0.0, ge=-1, le=1)  # real, at the first sensor
-    gain_error_db: NonNegativeFloat = 0.0  # rms, drawn afresh for each observation
-    phase_error_deg: NonNegativeFloat = 0.0
+    gain_error_db: Spread = 0.0  # rms, drawn afresh for each observation
+    phase_error_deg: float = Field(default=0.0, ge=0)
+    position_error: float = Field(default=0.0, ge=0, le=100)  # wavelengths rms, along each axis
     coupling: float = Field(default=0.0, ge=0, lt=1)  # between the nearest sensors
     noise_correlation: float = Field(default=0.0, ge=0, le=0.99)  # likewise
     signal: Literal["gaussian", "qpsk"] = "gaussian"
-    snapshots: PositiveInt | None = None  # None: the array's
+    snapshots: Length | None = None  # None: the array's
+    function: FunctionName | None = None  # a user's own, which draws the signals and the noise
+    parameter: float = 0.0  # for that function
 
     @model_validator(mode="after")
     def _symbols_can_be_shared(self) -> Self:
         if self.signal == "qpsk" and self.correlation < 0:
             raise ValueError("qpsk signals cannot have a negative correlation")
         return self
+
+    @model_validator(mode="after")
+    def _nothing_is_ignored(self) -> Self:
+        if self.function and (self.correlation or self.noise_correlation or self.signal == "qpsk"):
+            raise ValueError("a function replaces correlation, noise_correlation and signal")
+        if self.parameter and not self.function:
+            raise ValueError("parameter is for a function")
+        return self
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether the snapshots are known to be independent and Gaussian."""
+        return self.signal == "gaussian" and not self.function
 
     def require_sources(self, sources: int) -> None:
         if self.correlation * (sources - 1) < -1:
@@ -69,9 +90,15 @@ class Conditions(Settings):
     def response(self, geometry: Geometry, directions: Batch, rng: np.random.Generator) -> Batch:
         """G C A, [..., M, K], with the gains G drawn from `rng`.
 
-        Sensors d apart, and h times as far as the nearest two, couple by c exp(-j 2π d) / h.
+        Sensors d apart, and h times as far as the nearest two, couple by c exp(-j 2π d) / h. A
+        sensor that is misplaced by (x, y) turns a wave from θ by 2π (x cos θ + y sin θ).
         """
         arriving = response(geometry.steering(directions))
+        if self.position_error:
+            angles = np.deg2rad(geometry.degrees(directions)[..., 0])
+            shifts = rng.normal(0, self.position_error, (*arriving.shape[:-1], 2))
+            toward = np.stack([np.cos(angles), np.sin(angles)], axis=-2)
+            arriving = arriving * np.exp(2j * np.pi * (shifts @ toward))
         if self.coupling:
             distance = gaps(geometry.positions)
             delay = np.exp(-2j * np.pi * np.nan_to_num(distance, posinf=0))
@@ -91,20 +118,57 @@ class Conditions(Settings):
     def factors(
         self,
         geometry: Geometry,
-        response: Batch,
+        angles: Batch,
         levels: Batch,
         snapshots: int,
+        errors: np.random.Generator,
         rng: np.random.Generator,
     ) -> Iterator[Batch]:
         """Runs of matrices F [B, M, n], each of which has the sample covariance F F^H / N.
 
-        Gaussian signals need only n ≤ M columns. For QPSK, F is the snapshots themselves.
+        Gaussian signals need only n ≤ M columns. For any others, F is the snapshots themselves.
         """
-        if self.signal == "gaussian":
+        response = self.response(geometry, geometry.directions(angles), errors)
+        if self.gaussian:
             yield draw_factor(self.exact(geometry, response, levels), snapshots, rng)
             return
-        colouring = np.linalg.cholesky(self.noise(geometry))
         for rows in chunks(len(levels), geometry.sensors * snapshots, SNAPSHOT_ENTRIES):
-            symbols = draw_qpsk(levels[rows], self.correlation, snapshots, rng)
-            white = complex_normal((len(symbols), geometry.sensors, snapshots), rng)
-            yield response[rows] @ symbols + colouring @ white
+            yield self._heard(geometry, angles[rows], response[rows], levels[rows], snapshots, rng)
+
+    def samples(
+        self,
+        geometry: Geometry,
+        angles: Batch,
+        levels: Batch,
+        snapshots: int,
+        rng: np.random.Generator,
+    ) -> Batch:
+        """Snapshots [B, M, N] of sources at `angles` [B, K] degrees."""
+        response = self.response(geometry, geometry.directions(angles), rng)
+        return self._heard(geometry, angles, response, levels, snapshots, rng)
+
+    def _heard(
+        self,
+        geometry: Geometry,
+        angles: Batch,
+        response: Batch,
+        levels: Batch,
+        snapshots: int,
+        rng: np.random.Generator,
+    ) -> Batch:
+        shape = (len(levels), geometry.sensors, snapshots)
+        if self.gaussian:
+            return draw_snapshots(self.exact(geometry, response, levels), snapshots, rng)
+        if not self.function:
+            symbols = draw_qpsk(levels, self.correlation, snapshots, rng)
+            colouring = np.linalg.cholesky(self.noise(geometry))
+            return response @ symbols + colouring @ complex_normal(shape, rng)
+        asked = asked_for(self._function, angles=angles, parameter=self.parameter)
+        x = np.asarray(self._function(response, levels, snapshots, rng, **asked), complex)
+        if x.shape != shape or not np.isfinite(x).all():
+            raise InputError(f"{self.function} must return finite snapshots {list(shape)}")
+        return x
+
+    @cached_property
+    def _function(self) -> Callable[..., Any]:
+        return function_named(str(self.function))

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sigdoa.batches import Batch, chunks, in_threads
 from sigdoa.model.linalg import diagonal
 
+_LEAST_NOISE = 1e-6  # of the whole power, about where single precision ends
 _CACHE_ENTRIES = 2**14  # complex numbers handled at a time
 _UNLOCKED_ENTRIES = 512  # NumPy lets other threads run only during a product that gives this many
 
@@ -44,6 +45,12 @@ def _packed_product(snapshots: Batch) -> Batch:
     """
     double = np.ascontiguousarray(snapshots, np.complex128)
     return (double * (1 - 1j)).view(np.float64) @ double.view(np.float64).swapaxes(-1, -2)
+
+
+def noise_power(eigenvalues: Batch, sources: int) -> Batch:
+    """The mean of those that the sources leave, from ascending eigenvalues: [B, M] -> [B]."""
+    noise = eigenvalues[:, : max(1, eigenvalues.shape[-1] - sources)].mean(-1)
+    return np.maximum(noise, _LEAST_NOISE * eigenvalues.mean(-1))
 
 
 def equalised(covariance: Batch) -> Batch:

@@ -81,12 +81,13 @@ def snapshots_of(factor: Batch, snapshots: int, rng: np.random.Generator) -> Bat
     return factor @ np.linalg.inv(np.linalg.cholesky(white @ adjoint(white))) @ white
 
 
+def snapshots_with(covariance: Batch, snapshots: int, rng: np.random.Generator) -> Batch:
+    """Gaussian snapshots that have this sample covariance: [..., M, M] -> [..., M, N]."""
+    values, vectors = np.linalg.eigh(covariance.astype(np.complex128))
+    factor = vectors * np.sqrt(snapshots * values.clip(0))[..., np.newaxis, :]
+    return snapshots_of(factor[..., -snapshots:], snapshots, rng)
+
+
 def draw_covariance(exact: Batch, snapshots: int, rng: np.random.Generator) -> Batch:
     """Equation 4 without the snapshots: [..., M, M] -> [..., M, M]."""
     return covariance_of(draw_factor(exact, snapshots, rng), snapshots)
-
-
-def place_sources(gaps: Batch, fov: tuple[float, float], rng: np.random.Generator) -> Batch:
-    """Put each group uniformly at random inside `fov`: [B, K - 1] -> [B, K], ascending."""
-    offsets = np.pad(gaps.cumsum(-1), [(0, 0), (1, 0)])
-    return fov[0] + (fov[1] - fov[0] - offsets[:, -1:]) * rng.random((len(gaps), 1)) + offsets

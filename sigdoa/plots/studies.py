@@ -8,35 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from sigdoa.evaluation.results import Results, limit_of, shown
+from sigdoa.evaluation.results import Results, limit_of
 from sigdoa.evaluation.scenes import Study
+from sigdoa.plots.names import axis_label, scene_title
 from sigdoa.plots.style import COLUMN, PAGE, legend_below, line_styles, new_figure
 
 Row = tuple[str, list[str]]  # a metric, and the methods that share its panels
 Styles = dict[str, dict[str, Any]]
 
-_NAMES = {
-    "separation": ("Separation", "°"),
-    "snr_db": ("SNR", " dB"),
-    "first_angle": ("First source", "°"),
-    "from_whole_degree": ("Distance from a whole degree", "°"),
-    "sources": ("Sources", ""),
-    "power_difference_db": ("Power difference", " dB"),
-    "snr_spread_db": ("SNR spread", " dB"),
-    "correlation": ("Correlation", ""),
-    "gain_error_db": ("Gain error", " dB rms"),
-    "phase_error_deg": ("Phase error", "° rms"),
-    "coupling": ("Coupling", ""),
-    "noise_correlation": ("Noise correlation", ""),
-    "signal": ("Signal", ""),
-    "snapshots": ("Snapshots", ""),
-    "rmse": ("RMSE", "°"),
-    "separation_rmse": ("Separation RMSE", "°"),
-    "bias": ("Mean error", "°"),
-    "resolved": ("P(resolved)", ""),
-    "counted": ("P(right count)", ""),
-    "lobe_free": ("P(no side lobe)", ""),
-}
 _LOGARITHMIC_SPAN = 20  # ratio of an axis's ends
 _EXACT = 1e-6  # degrees: an RMSE that is zero but for rounding
 
@@ -51,19 +30,10 @@ def method_styles(results: Results, names: dict[str, str]) -> Styles:
     return styles
 
 
-def _axis_label(key: str) -> str:
-    name, unit = _NAMES[key]
-    return f"{name} ({unit.strip()})" if unit else name
-
-
 def _title(table: pd.DataFrame, study: Study) -> str:
     first = table.iloc[0]
-    keys = [*study.panels, *study.fixed]
-    parts = [f"{_NAMES[key][0]} {shown(first[key])}{_NAMES[key][1]}" for key in keys]
-    parts[1:] = [
-        part if part.startswith("SNR") else part[0].lower() + part[1:] for part in parts[1:]
-    ]
-    return ", ".join(parts + ["placed at random"] * bool(pd.isna(first["first_angle"])))
+    drawn = first[["first_angle", "file", "placement"]].isna().all()
+    return scene_title({key: first[key] for key in [*study.panels, *study.fixed]}, bool(drawn))
 
 
 def study_figure(table: pd.DataFrame, study: Study, rows: list[Row], styles: Styles) -> Figure:
@@ -81,7 +51,7 @@ def study_figure(table: pd.DataFrame, study: Study, rows: list[Row], styles: Sty
         cells[-1].legend(lines.values(), lines, loc="center left", bbox_to_anchor=(1, 0.5))
     for top, bottom, panel in zip(axes[0], axes[-1], panels, strict=True):
         top.set_title(_title(panel, study))
-        bottom.set_xlabel(_axis_label(study.axis))
+        bottom.set_xlabel(axis_label(study.axis))
     return figure
 
 
@@ -94,7 +64,7 @@ def _side_by_side(table: pd.DataFrame, study: Study, rows: list[Row], styles: St
     for axis, row in zip(axes.flat, rows, strict=False):
         _draw(axis, table, study.axis, row, styles)
         _scale(axis, table, row)
-        axis.set_xlabel(_axis_label(study.axis))
+        axis.set_xlabel(axis_label(study.axis))
         legend_below(axis, legend_columns)
     for axis in axes.flat[len(rows) :]:
         axis.remove()
@@ -118,7 +88,7 @@ def _draw(axis: Axes, panel: pd.DataFrame, key: str, row: Row, styles: Styles) -
             axis.plot(points[key], points[column], dashes, color="0.35", label=name)
     if key == "sources":
         axis.set_xticks(points[key])
-    elif key != "signal":
+    elif pd.api.types.is_numeric_dtype(points[key]):
         spread_x(axis, points[key])
 
 
@@ -135,7 +105,7 @@ def spread_x(axis: Axes, values: pd.Series) -> None:
 def _scale(axis: Axes, table: pd.DataFrame, row: Row) -> None:
     """Every point stays on the axes, so an RMSE of zero gets a linear stretch at the foot."""
     metric, methods = row
-    axis.set_ylabel(_axis_label(metric))
+    axis.set_ylabel(axis_label(metric))
     values = table.loc[table["method"].isin(methods), metric]
     if metric in ("resolved", "counted", "lobe_free"):
         axis.set_ylim(-0.03, 1.03)

@@ -21,6 +21,8 @@ NAMES = {
     "hard": "Hard",
     "bce": "BCE",
     "sigmoid_off_grid": "Sigmoid, off-grid",
+    "subspace_net": "SubspaceNet",
+    "da_music": "DA-MUSIC",
     "music": "MUSIC",
     "bartlett": "Bartlett",
     "mvdr": "MVDR",
@@ -82,8 +84,8 @@ def journal() -> AbstractContextManager[None]:
 
 
 def plain(text: str) -> str:
-    """Matplotlib reads what stands between dollar signs as a formula."""
-    return text.replace("$", r"\$")
+    """Matplotlib reads a formula between dollar signs, and hides a legend that starts with _."""
+    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text.replace("$", r"\$")
 
 
 def legend_below(axis: Axes, columns: int) -> None:

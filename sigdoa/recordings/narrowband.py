@@ -173,6 +173,7 @@ class NarrowbandFinder:
                 options.method,
                 options.equal_power,
                 code=options.code,
+                readout=options.readout,
             )
             if options.fov is None and (spacing := spacing_of(self.array) or 0) > 0.5:
                 _refuse_aliases(geometry, spacing, result.directions[~np.isnan(result.angles)])
@@ -235,7 +236,7 @@ class NarrowbandFinder:
         options, most = self.options, capacity(self.geometry)
         if options.sources is not None:
             counter = replace(
-                self, options=replace(options, sources=None, method="auto", code=None)
+                self, options=replace(options, sources=None, method="auto", code=None, readout=None)
             )
             [counted] = counter._find(self.observation.covariance[np.newaxis], self.snapshots)
             if counted.fits and len(counted) < options.sources:

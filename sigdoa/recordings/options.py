@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -53,6 +54,7 @@ class Options:
     # The search
     method: PathLike = "auto"
     code: PathLike | Sequence[PathLike] | None = None  # that defines a model's network or label
+    readout: str | Callable[..., Any] | None = None  # of a model's label
     sources: int | None = None
     fov: tuple[float, float] | None = None  # degrees
     elevation: float | None = None  # degrees

@@ -50,11 +50,11 @@ class WidebandFinder:
         if self.recording.rate is None:
             raise InputError("the samples are real, so they need --rate")
         if options.method not in methods or any(
-            [options.calibration, options.equal_power, options.code]
+            [options.calibration, options.equal_power, options.code, options.readout]
         ):
             raise InputError(
                 f"without --frequency, the methods are {', '.join(methods)}, "
-                "and there is no --calibration, --equal-power or --code"
+                "and there is no --calibration, --equal-power, --code or --readout"
             )
         if (options.sources or 0) > MOST_SOURCES:
             raise InputError(f"without --frequency, at most {MOST_SOURCES} sources are found")

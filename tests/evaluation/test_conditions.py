@@ -38,3 +38,20 @@ def test_snapshots_have_the_covariances_that_other_methods_see(signal, snapshots
 def test_a_signal_has_its_own_fourth_moment(signal, kurtosis):
     power = np.abs(next(trials(signal=signal, sources=1, snr_db=40).samples())[:, 0]) ** 2
     assert np.mean(power**2) / power.mean() ** 2 == pytest.approx(kurtosis, abs=0.04)
+
+
+def test_misplaced_sensors_lose_coherence_as_their_errors_say():
+    drawn = trials(4000, sources=1, snr_db=30, position_error=0.1, first_angle=40)
+    mean = np.concatenate(list(drawn.covariances())).mean(0)
+    expected = np.where(LAGS, np.exp(-((2 * np.pi * 0.1) ** 2)), 1)
+    np.testing.assert_allclose(mean / signals.exact([40], 30, 5), expected, atol=0.03)
+
+
+def test_scattered_sources_are_uniform_draws_with_the_close_ones_left_out(rng):
+    drawn = trials(20_000, sources=3, separation=None, first_angle=None, min_separation=15).angles
+    free = np.sort(rng.uniform(-59, 59, (60_000, 3)))
+    kept = free[np.diff(free).min(-1) >= 15]
+    assert np.diff(drawn).min() >= 15
+    for own, rejected in [(drawn, kept), (np.diff(drawn), np.diff(kept))]:
+        quantiles = (np.quantile(values, [0.1, 0.5, 0.9], axis=0) for values in (own, rejected))
+        np.testing.assert_allclose(*quantiles, atol=1)

@@ -8,10 +8,11 @@ from scipy.special import logsumexp
 
 from sigdoa.learning.dataset import Dataset, Samples
 from sigdoa.learning.designs import Design
+from sigdoa.learning.heads import Task
 from sigdoa.learning.labels import Gaussian, Hard, HardWithCrossEntropy, Sigmoid
 from sigdoa.learning.limits import Posterior, design_obstacle, label_obstacle
-from sigdoa.learning.losses import Losses, validation_batches
-from sigdoa.learning.training.feeds import covariances
+from sigdoa.learning.losses import Losses
+from sigdoa.learning.training.feeds import covariances, validation_batches
 from sigdoa.settings import Array
 
 ARRAY = Array(sensors=3, spacing=0.5, fov=(-30, 30), snapshots=6)
@@ -73,7 +74,7 @@ def test_the_limit_is_the_mean_target_of_the_datasets_like_samples(tmp_path, cha
         *map(torch.from_numpy, Dataset(tmp_path / "x.h5").read("validation", 0, None))
     )
     said = limit(own, label, covariances(samples).numpy()).ravel()
-    held = label.mixed_target(label.grid(ARRAY.fov), samples.angles, own.counts).numpy().ravel()
+    held = label.mixed_target(samples.angles, Task(ARRAY.fov, own.counts)).numpy().ravel()
     for part in np.array_split(np.argsort(said), 6):
         assert held[part].mean() == pytest.approx(said[part].mean(), abs=0.015)
     assert said.std() > 0.15
@@ -83,9 +84,9 @@ def test_the_limit_is_the_mean_target_of_the_datasets_like_samples(tmp_path, cha
 def test_no_output_near_the_limit_has_a_lower_loss(tmp_path, label):
     design(draws=500).write(tmp_path / "x.h5", ARRAY)
     dataset = Dataset(tmp_path / "x.h5")
-    tallies = {stretch: Losses(label, dataset) for stretch in (1, 0.85, 1.15)}
-    for samples in validation_batches(dataset):
-        curves = torch.from_numpy(limit(design(), label, covariances(samples).numpy()))
+    tallies = {stretch: Losses(label, Task(ARRAY.fov, (2,))) for stretch in (1, 0.85, 1.15)}
+    for samples in validation_batches(dataset, None, 1024, "cpu"):
+        curves = torch.from_numpy(limit(design(), label, samples.data.numpy()))
         for stretch, tally in tallies.items():
             tally.add(stretch * label.inverse_activation(curves), samples)
     least, *others = (tally.means() for tally in tallies.values())
@@ -97,8 +98,8 @@ def test_no_output_near_the_limit_has_a_lower_loss(tmp_path, label):
 def test_losses_are_means_over_samples_and_not_over_batches(tmp_path):
     design(draws=100).write(tmp_path / "x.h5", ARRAY)
     dataset, label = Dataset(tmp_path / "x.h5"), LABELS[1]
-    tally, stored = Losses(label, dataset), dataset.read("validation", 0, None)
-    for samples in validation_batches(dataset):
+    tally, stored = Losses(label, Task(ARRAY.fov, (2,))), dataset.read("validation", 0, None)
+    for samples in validation_batches(dataset, None, 1024, "cpu"):
         tally.add(torch.zeros(len(samples.angles), 12), samples)
     each = label.target(label.grid(ARRAY.fov), torch.from_numpy(stored.angles)).square().numpy()
     parts = {

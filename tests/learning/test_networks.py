@@ -132,8 +132,10 @@ def test_a_format_1_model_gives_the_same_curves(model_file):
 
 
 @pytest.mark.parametrize("sensors", [3, 9])
-@pytest.mark.parametrize("kind", NETWORKS)
-def test_every_network_fits_small_arrays_and_with_unit_scaling_ignores_the_snr(kind, sensors):
+@pytest.mark.parametrize("kind", ["hmc_vit", "low_snr_cnn", "mlp"])
+def test_a_covariance_network_fits_small_arrays_and_with_unit_scaling_ignores_the_snr(
+    kind, sensors
+):
     network = NETWORKS[kind](sensors, 24, scaling="unit").eval()
     r = torch.from_numpy(np.stack([signals.exact([3, 21], snr, sensors) for snr in (-10, 20)]))
     faint, strong = features = network.features(r.to(torch.complex64))

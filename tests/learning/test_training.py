@@ -14,7 +14,7 @@ from sigdoa.learning.labels import Sigmoid
 from sigdoa.learning.networks.trained import NETWORKS, Architecture, TrainedModel
 from sigdoa.learning.pretraining import Pretrain, pretrain
 from sigdoa.learning.training import feeds, loop, variants
-from sigdoa.learning.training.heads import KeptEncodings
+from sigdoa.learning.training.encodings import KeptEncodings
 from sigdoa.learning.training.muon import Muon, orthogonalised
 from sigdoa.learning.training.optimisers import Updater
 from sigdoa.learning.training.recipes import RECIPES
@@ -76,7 +76,7 @@ def test_an_epoch_shows_each_sample_once(dataset, monkeypatch, window_bytes):
     monkeypatch.setattr(feeds, "WINDOW_BYTES", window_bytes)
     feed = feeds.Feed(dataset, 100, 0, CPU, None)
     first, second = (
-        torch.cat([feed.batch(epoch * 41 + step).diagonal[:, 0] for step in range(41)])
+        torch.cat([feed.batch(epoch * 41 + step).data[:, 0, 0].real for step in range(41)])
         for epoch in (0, 1)
     )
     stored = torch.from_numpy(dataset.read("training", 0, 10**6).diagonal[:, 0])
@@ -97,7 +97,7 @@ def test_batches_do_not_depend_on_the_device(dataset, monkeypatch):
     cpu, gpu = (feeds.Feed(dataset, 100, 0, device, emphasis) for device in devices)
     gpu.device = CPU
     for step in (0, 20, 45):
-        assert torch.equal(cpu.batch(step).upper, gpu.batch(step).upper)
+        assert torch.equal(cpu.batch(step).data, gpu.batch(step).data)
 
 
 def test_emphasis_favours_close_pairs_and_high_snrs_and_keeps_each_counts_share():
@@ -207,9 +207,9 @@ def test_each_head_is_taught_its_own_samples_sector(dataset, label):
     """A pass over the kept encodings has the loss that the whole network has on the same draws."""
     model = TrainedModel(Architecture(), ARRAY, label).eval()
     samples = feeds.Feed(dataset, 200, 0, CPU, None).batch(0)
-    kept = KeptEncodings(model, [samples], feeds.Emphasis(0, 1), 200, 0)
+    kept = KeptEncodings(model, label, [samples], feeds.Emphasis(0, 1), 200, 0)
     loss, rows = kept.loss(0), kept._shuffled(0)
-    output, target = model(feeds.covariances(samples)), model.target(samples.angles)
+    output, target = model(samples.data), label.mixed_target(samples.angles, model.task)
     if label.pointwise:
         owners = model.network.head_of_outputs()
         output, target = (whole.gather(0, rows[:, owners]) for whole in (output, target))

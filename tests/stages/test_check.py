@@ -2,6 +2,7 @@ import sys
 import types
 from pathlib import Path
 
+import psutil
 import pytest
 
 from sigdoa import InputError
@@ -56,11 +57,30 @@ OUTPUTS = ["data/checked", "data/scenes.json", "data/inputs", "data/links"]
         ("baselines.music.method", "musik", "baselines.music"),
         ("baselines.sigmoid", {"method": "ml"}, "baselines.sigmoid: another method"),
         ("baselines", {"a;b": {"method": "ml"}}, "baselines.a;b"),
+        ("labels.sigmoid", None, "labels.sigmoid: .*dictionary"),
+        ("labels.sigmoid.network", {"kind": "mlp", "width": 10**6}, "network: .* memory"),
+        ("labels.sigmoid.network", {"kind": "mlp", "width": 30_000}, "network: .* GB of memory"),
+        ("labels.sigmoid.network", {"kind": "mlp", "width": 2**70}, "labels.sigmoid.network"),
+        ("labels.sigmoid.network", {"kind": "mlp", "depth": 10**9}, "network.depth"),
+        ("labels.sigmoid.network", "subspace_net", "labels.sigmoid.kind: must be gridless"),
+        ("train.seed", 2**70, "train.seed"),
+        ("labels.sigmoid.train", {"seed": 2**70}, "labels.sigmoid.train.seed"),
+        ("labels.sigmoid.train", {"epoch": 1}, "labels.sigmoid.train.epoch: unknown key"),
+        ("labels.sigmoid.train", {"start_from": "none.safetensors"}, "none.safetensors does not"),
+        ("labels.sigmoid.train", {"start_from": "data/models/a.safetensors"}, "use a copy"),
+        ("generate.min_separation", 120, "generate.min_separation: does not fit"),
+        ("generate.file", "none.h5", "generate.file: none.h5 does not exist"),
+        ("generate.scene", {"function": "echoes"}, "function: must be FILE.py:FUNCTION"),
+        ("generate.placement", "examples/echoes.py:none", "defines no function none"),
+        ("evaluate.test_sets", {"mine": "params.yaml"}, "test_sets.mine: .* HDF5"),
+        ("evaluate.spectrum.min_separation", 3, "give one of"),
+        ("evaluate.readouts.gaussian", "none.py:f", "readouts.gaussian: none.py"),
+        ("baselines.music.readout", "peaks", "baselines.music.readout: unknown key"),
         ("custom", {"mine": {"file": "none.py", "function": "f"}}, "custom.mine.file"),
     ],
 )
 def test_a_bad_value_is_named_in_one_line(configured, monkeypatch, key, value, named):
-    monkeypatch.setattr(check.psutil, "virtual_memory", lambda: types.SimpleNamespace(total=16e9))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: types.SimpleNamespace(total=16e9))
     configured.configure({key: value})
     with pytest.raises(InputError, match=named) as caught:
         check.main(*OUTPUTS)

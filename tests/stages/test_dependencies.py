@@ -9,6 +9,11 @@ from ruamel.yaml import YAML
 
 ROOT = Path(__file__).parents[2]
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+# Only some entries use these, and `check` hashes them for those. test_extending.py tries both.
+THROUGH_INPUTS = {
+    "train": ["sigdoa/model", "sigdoa/learning/designs.py", "sigdoa/batches.py"],
+    "baselines": ["sigdoa/learning"],
+}
 
 
 def imported(path, seen):
@@ -31,8 +36,9 @@ def declared(name):
 @pytest.mark.parametrize("name", STAGES)
 def test_a_stages_dependencies_cover_what_it_imports(name):
     assert re.match(rf"python -m stages\.{name}\b", STAGES[name].get("do", STAGES[name])["cmd"])
+    covered = [*declared(name), *THROUGH_INPUTS.get(name, [])]
     for module in imported(f"stages/{name}.py", set()):
-        assert any(Path(module).is_relative_to(path) for path in declared(name)), module
+        assert any(Path(module).is_relative_to(path) for path in covered), module
 
 
 def test_training_sees_neither_the_signal_model_nor_an_estimator():

@@ -6,11 +6,13 @@ import subprocess
 import time
 
 import h5py
+import numpy as np
 import pandas as pd
 import pytest
 
 from sigdoa.evaluation.scores import completed, rmse
 from tests import manual
+from tests.manual import wait_until
 
 
 def ran(output):
@@ -40,7 +42,6 @@ def test_changing_w_retrains_one_model_and_shows_in_diffs(clone):
     clone.configure({"labels.sigmoid.w": 5.0})
     assert clone.repro() == {
         "check",
-        "off_grid@sigmoid",
         "train@sigmoid",
         "evaluate@sigmoid",
         "limit",
@@ -136,3 +137,29 @@ def test_killed_training_resumes_to_the_same_weights(clone):
     assert "resuming" in clone.run("dvc repro --single-item train@sigmoid")
     assert "resuming" not in clone.run(f"python -m {arguments}")
     assert model.read_bytes() == (clone.path / "whole").read_bytes()
+
+
+def test_a_killed_queued_experiment_resumes(clone):
+    clone.run("dvc exp run --queue -S +labels.sigmoid.train.epochs=12 train@sigmoid")
+    try:
+        clone.run("dvc queue start > queue.log 2>&1 < /dev/null")
+        wait_until(lambda: list(clone.path.glob(".checkpoints/sigmoid-*.pt")))
+    finally:
+        clone.run("dvc queue stop --kill")
+    again = clone.run("dvc exp run --temp -S +labels.sigmoid.train.epochs=12 train@sigmoid")
+    assert "sigmoid: resuming" in again and not list(clone.path.glob(".checkpoints/*"))
+
+
+def test_an_untracked_file_is_named_in_an_experiments_copy(clone):
+    (clone.path / "guess.py").write_text(
+        "import numpy as np\n\n"
+        "def guess(r, *_):\n"
+        "    return np.tile(np.load('angles.npy'), (len(r), 1))\n"
+    )
+    np.save(clone.path / "angles.npy", [0, 1])
+    clone.configure({"custom": {"guess": {"file": "guess.py", "function": "guess"}}})
+    clone.run("dvc repro check && git add -A && git rm -q --cached angles.npy && git commit -qm a")
+    output = clone.run("dvc exp run --temp custom", status=1)
+    assert re.search(r"error: custom.guess: .*angles.npy.*`git add` it", output), output
+    assert "Traceback" not in output
+    clone.run("dvc add angles.npy && git add -A && dvc exp run --temp custom")

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from sigdoa import InputError
+from sigdoa.plots.sweeps import sweep_figure
 from stages.figures import MOST_CURVES, rows_of, split
 from stages.sweep import summarise
 
@@ -42,3 +43,14 @@ def test_a_sweep_pools_seeds_and_nothing_else():
     assert table.loc[0, ["min", "mean", "max"]].tolist() == pytest.approx([0.2, 0.3, 0.4])
     with pytest.raises(InputError, match=r"try labels\.a\.w"):
         summarise(settings, metrics, "rmse", "labels.a.v")
+
+
+def test_a_sweeps_figure_is_in_words_and_shows_a_name_with_an_underscore():
+    settings = pd.DataFrame({"labels.a.w": [1, 2, 1, 2], "train.epochs": [1, 1, 4, 4]})
+    table = summarise(settings, pd.DataFrame({"a.close": [4, 3, 2, 1]}), "close", "labels.a.w")
+    headline = {"metric": "rmse", "scene": {"separation": 2, "snr_db": 5}}
+    [axis] = sweep_figure(table, "labels.a.w", "close", headline, {"a": "_mine"}).axes
+    assert axis.get_xlabel().endswith("_mine: step width w (°)") and axis.get_ylabel() == "RMSE (°)"
+    assert axis.get_title() == "Separation 2°, SNR 5 dB, placed at random"
+    legend = [text.get_text()[1:] for text in axis.get_legend().texts]
+    assert legend == ["_mine; Training: epochs 1", "_mine; Training: epochs 4"]

@@ -106,6 +106,7 @@ class HmcVit(Network):
     """`original` takes the attention and the initial weights of its authors' code."""
 
     learning_rate = 4e-3
+    allows_bfloat16 = True
 
     @validate_call
     def __init__(

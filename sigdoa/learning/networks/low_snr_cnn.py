@@ -19,6 +19,7 @@ _SMALLEST_IMAGE = 9  # which the convolutions reduce to one pixel
 
 class LowSnrCnn(Network):
     learning_rate = 1e-3
+    allows_bfloat16 = True
 
     @validate_call
     def __init__(

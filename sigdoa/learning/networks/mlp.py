@@ -1,8 +1,9 @@
 """A plain multilayer perceptron, on the same input as the HMC-ViT."""
 
 import math
+from typing import Annotated
 
-from pydantic import PositiveInt, validate_call
+from pydantic import Field, PositiveInt, validate_call
 from torch import Tensor, nn
 
 from sigdoa.learning.networks.network import Network, Scaling, above_diagonal, three_channels
@@ -10,6 +11,7 @@ from sigdoa.learning.networks.network import Network, Scaling, above_diagonal, t
 
 class Mlp(Network):
     learning_rate = 4e-3
+    allows_bfloat16 = True
 
     @validate_call
     def __init__(
@@ -18,7 +20,7 @@ class Mlp(Network):
         outputs: int,
         scaling: Scaling = "raw",
         width: PositiveInt = 512,
-        depth: PositiveInt = 4,
+        depth: Annotated[int, Field(ge=1, le=1000)] = 4,
     ) -> None:
         super().__init__()
         self.scaling: Scaling = scaling

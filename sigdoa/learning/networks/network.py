@@ -7,6 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+Input = Literal["covariances", "snapshots"]
 Scaling = Literal["raw", "normalised", "unit"]
 Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -14,13 +15,18 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 class Network(nn.Module):
     """A subclass is built as `Subclass(sensors, outputs, **options)`.
 
-    Its `forward` takes its `features` to [B, outputs], before the label's activation.
+    If it has the parameters, it also gets the `array` and the `counts` of sources in training.
+
+    Its `forward` takes its `features` to [B, outputs], before the head's activation.
     """
 
+    input: ClassVar[Input] = "covariances"
+    gives_angles: ClassVar[bool] = False  # and nothing else, so that no label suits it
     learning_rate: ClassVar[float] = 1e-3  # under the fast recipe
+    allows_bfloat16: ClassVar[bool] = False  # whether the precision `auto` may choose it
 
-    def features(self, covariance: Tensor) -> Tensor:
-        """From complex covariances [B, M, M] at unit noise power."""
+    def features(self, data: Tensor) -> Tensor:
+        """From complex covariances [B, M, M] or snapshots [B, M, N], at unit noise power."""
         raise NotImplementedError
 
     def hidden_weights(self) -> list[Tensor]:
@@ -49,6 +55,17 @@ class Network(nn.Module):
     def activation_bytes(self) -> float:
         """That training keeps for each sample, if they can be too many for a machine."""
         return 0
+
+
+def as_real(weights: Tensor) -> Tensor:
+    """A view in which each complex number is its two parts, along one more axis."""
+    return torch.view_as_real(weights.resolve_conj()) if weights.is_complex() else weights
+
+
+def at_unit_power(x: Tensor) -> Tensor:
+    """Snapshots [B, M, N], each observation divided by its root mean square."""
+    power = 2 * torch.view_as_real(x).square().mean((1, 2, 3))
+    return x * power.rsqrt().view(-1, 1, 1)
 
 
 def above_diagonal(covariance: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""A network together with the array, label and numbers of sources that it is trained for."""
+"""A network together with the array, head and numbers of sources that it is trained for."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,16 +9,25 @@ import torch
 from torch import Tensor, nn
 
 from sigdoa.errors import InputError
-from sigdoa.learning.labels import LABELS, Label
+from sigdoa.learning.heads import Head, Task
+from sigdoa.learning.labels import HEADS
+from sigdoa.learning.networks.da_music import DaMusic
 from sigdoa.learning.networks.hmc_vit import HmcVit
 from sigdoa.learning.networks.low_snr_cnn import LowSnrCnn
 from sigdoa.learning.networks.mlp import Mlp
-from sigdoa.learning.networks.network import Network
+from sigdoa.learning.networks.network import Network, as_real
+from sigdoa.learning.networks.subspace_net import SubspaceNet
 from sigdoa.settings import Array
-from sigdoa.user_code import subclasses
+from sigdoa.user_code import asked_for, subclasses
 from sigdoa.weight_files import load_weights, save_weights
 
-NETWORKS: dict[str, type[Network]] = {"hmc_vit": HmcVit, "low_snr_cnn": LowSnrCnn, "mlp": Mlp}
+NETWORKS: dict[str, type[Network]] = {
+    "hmc_vit": HmcVit,
+    "low_snr_cnn": LowSnrCnn,
+    "mlp": Mlp,
+    "subspace_net": SubspaceNet,
+    "da_music": DaMusic,
+}
 
 
 @dataclass(frozen=True)
@@ -29,41 +38,45 @@ class Architecture:
 
 
 class TrainedModel(nn.Module):
-    """Covariances [B, M, M] at unit noise power -> [B, G], before the label's activation."""
+    """The network's input at unit noise power -> [B, outputs], before the head's activation."""
 
-    grid: Tensor  # [G] degrees
-    offset: Tensor  # [G], a constant that lets any network start at the mean target
+    offset: Tensor  # [outputs]; zero, unless training was to start at the mean target
 
     def __init__(
-        self,
-        architecture: Architecture,
-        array: Array,
-        label: Label,
-        counts: tuple[int, ...] = (2,),
+        self, architecture: Architecture, array: Array, head: Head, counts: tuple[int, ...] = (2,)
     ) -> None:
         super().__init__()
-        self.architecture, self.array, self.label, self.counts = architecture, array, label, counts
-        self.facts: dict[str, Any] = {}  # recipe, samples, precision and off_grid, for reports
-        self.register_buffer("grid", label.grid(array.fov).float(), persistent=False)
-        self.register_buffer("offset", torch.zeros_like(self.grid))
-        self.network = architecture.network(array.size, len(self.grid), **architecture.options)
+        self.architecture, self.array, self.head = architecture, array, head
+        self.task = Task(array.fov, counts)
+        self.facts: dict[str, Any] = {}  # of its training, for reports
+        self.register_buffer("offset", torch.zeros(head.outputs(self.task)))
+        asked = asked_for(architecture.network, array=array, counts=counts)
+        options = {**asked, **architecture.options}
+        self.network = architecture.network(array.size, len(self.offset), **options)
 
-    def forward(self, covariance: Tensor) -> Tensor:
-        return self.network(self.network.features(covariance)) + self.offset
+    def forward(self, data: Tensor) -> Tensor:
+        return self.network(self.network.features(data)) + self.offset
 
-    def target(self, angles: Tensor) -> Tensor:
-        """[B, K] degrees, with NaN beyond each row's count -> [B, G]."""
-        return self.label.mixed_target(self.grid, angles, self.counts)
+    def loss(self, data: Tensor, angles: Tensor) -> Tensor:
+        """`angles` is [B, K] degrees, with NaN beyond each row's count."""
+        return self.head.training_loss(self(data), angles, self.task)
+
+    def _take_weights(self, arrays: Mapping[str, Any]) -> None:
+        own, given = self.state_dict(), {k: torch.from_numpy(v) for k, v in arrays.items()}
+        for name, tensor in given.items():
+            if name in own and own[name].is_complex() and not tensor.is_complex():
+                given[name] = torch.view_as_complex(tensor)
+        self.load_state_dict(given)
 
     def save(self, path: Path) -> None:
         save_weights(
             path,
-            {name: tensor.cpu() for name, tensor in self.state_dict().items()},
+            {name: as_real(tensor.cpu()) for name, tensor in self.state_dict().items()},
             self.architecture.kind,
             options=dict(self.architecture.options),
             array=self.array.model_dump(exclude_none=True),
-            label=self.label.model_dump(),
-            sources=self.counts,
+            label=self.head.model_dump(),
+            sources=self.task.counts,
             training=self.facts,
         )
 
@@ -72,25 +85,26 @@ class TrainedModel(nn.Module):
         """A file only names its classes. A user's own are looked for among `code`."""
         arrays, header = load_weights(path)
 
-        def named(kind: str, built_in: Mapping[str, Any], base: type) -> Any:
+        def named(kind: str, built_in: Mapping[str, Any], base: type, what: str) -> Any:
             known = {**built_in, **subclasses(code or {}, base)}
             if kind not in known:
                 raise InputError(
-                    f"{path} needs the {base.__name__.lower()} {kind!r}; "
+                    f"{path} needs the {what} {kind!r}; "
                     "name the Python file that defines it with --code"
                 )
             return known[kind]
 
         try:
-            label = named(header["label"]["kind"], LABELS, Label).model_validate(header["label"])
+            head = named(header["label"]["kind"], HEADS, Head, "label")(**header["label"])
             if header["format_version"] == 1:
                 arrays = {f"network.{name}": values for name, values in arrays.items()}
                 arrays["offset"] = 0 * arrays["network.bias"]
                 header |= {"options": {"scaling": header["scaling"]}, "sources": [2]}
             kind, array = header["architecture"], Array.model_validate(header["array"])
-            architecture = Architecture(kind, named(kind, NETWORKS, Network), header["options"])
-            model = cls(architecture, array, label, tuple(header["sources"]))
-            model.load_state_dict({k: torch.from_numpy(v) for k, v in arrays.items()})
+            network = named(kind, NETWORKS, Network, "network")
+            architecture = Architecture(kind, network, header["options"])
+            model = cls(architecture, array, head, tuple(header["sources"]))
+            model._take_weights(arrays)
             model.facts = header["training"]
         except InputError:
             raise

@@ -1,9 +1,9 @@
 """Where batches come from. A batch depends on the seed and step alone, so training can resume."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +13,16 @@ from torch import Tensor
 from sigdoa.learning.dataset import Dataset, Samples, Stored, sample_bytes
 
 WINDOW_BYTES = 2**29
+_LEAST_GAP = 0.1  # degrees: closer sources are drawn no more often than these
+
+# From a split, some of its row numbers and those rows to their snapshots [B, M, N].
+Draw = Callable[[str, NDArray[np.intp], Stored, np.random.Generator], NDArray[Any]]
+
+
+class Examples(NamedTuple):
+    data: Tensor  # covariances [B, M, M] or snapshots [B, M, N]
+    angles: Tensor  # [B, K]
+    snr_db: Tensor  # [B], NaN if it is not known
 
 
 def covariances(samples: Samples[Tensor]) -> Tensor:
@@ -27,6 +37,23 @@ def on_device(stored: Stored, device: torch.device) -> Samples[Tensor]:
     return Samples(*(torch.from_numpy(column).to(device) for column in stored))
 
 
+def validation_batches(
+    dataset: Dataset, draw: Draw | None, size: int, device: torch.device, most: int | None = None
+) -> Iterator[Examples]:
+    """The validation split, or its `most` first samples. They are the same each time."""
+    stop = min(most or dataset.sizes["validation"], dataset.sizes["validation"])
+    for start in range(0, stop, size):
+        rows = np.arange(start, min(start + size, stop))
+        stored = dataset.read("validation", start, rows[-1] + 1)
+        samples = on_device(stored, device)
+        if draw:
+            rng = np.random.default_rng([start, *b"validation snapshots"])
+            data = torch.from_numpy(draw("validation", rows, stored, rng)).to(device)
+        else:
+            data = covariances(samples)
+        yield Examples(data, samples.angles, samples.snr_db)
+
+
 @dataclass(frozen=True)
 class Emphasis:
     """Which samples are drawn more often than the dataset holds them."""
@@ -36,7 +63,10 @@ class Emphasis:
 
     def weights(self, angles: NDArray[Any], snr_db: NDArray[Any]) -> NDArray[np.float64]:
         """[B, K] and [B] -> [B]. Each number of sources keeps its share."""
-        closeness = np.nan_to_num(1 / np.diff(angles.astype(float))).max(-1, initial=0)
+        closeness = np.nan_to_num(1 / np.diff(angles.astype(float)).clip(_LEAST_GAP)).max(
+            -1, initial=0
+        )
+        snr_db = np.nan_to_num(snr_db)
         weights = self.snr_ratio ** np.interp(snr_db, [snr_db.min(), snr_db.max()], [0, 1])
         counts = np.isfinite(angles).sum(-1)
         for count in np.unique(counts[counts > 1]):
@@ -55,7 +85,7 @@ class Feed:
     """The dataset, reshuffled each epoch within windows that stay resident on the device.
 
     The paper's dataset is one window. A larger one is streamed, which bounds the memory. A window
-    has the same size on every device, so that the batches do too.
+    has the same size on every device, so that the batches do too. With `draw`, they hold snapshots.
     """
 
     def __init__(
@@ -65,41 +95,40 @@ class Feed:
         seed: int,
         device: torch.device,
         emphasis: Emphasis | None,
+        draw: Draw | None = None,
     ) -> None:
         self.dataset, self.batch_size, self.seed, self.device = dataset, batch_size, seed, device
-        self.emphasis = emphasis
-        self.window_steps = max(1, WINDOW_BYTES // sample_bytes(dataset.array.size) // batch_size)
+        self.emphasis, self.draw = emphasis, draw
+        row_bytes = sample_bytes(dataset.array.size, dataset.counts[-1])
+        self.window_steps = max(1, WINDOW_BYTES // row_bytes // batch_size)
         self.epoch_steps = math.ceil(dataset.sizes["training"] / batch_size)
-        self._resident: dict[int, Samples[Tensor]] = {}
-        self._weights: NDArray[np.float64] | None = None
-        self._shuffled_for: tuple[int, int] | None = None
+        self._resident: dict[int, tuple[Stored, Samples[Tensor]]] = {}
+        self._shuffled_for: object = None
         self._order = torch.empty(0)
 
-    def batch(self, step: int) -> Samples[Tensor]:
+    def batch(self, step: int) -> Examples:
         epoch, position = divmod(step, self.epoch_steps)
         window, offset = divmod(position, self.window_steps)
+        size = self.window_steps * self.batch_size
         if window not in self._resident:
-            self._load(window)
-        if self._shuffled_for != (epoch, window):
+            self._resident.clear()
+            stored = self.dataset.read("training", window * size, (window + 1) * size)
+            self._resident[window] = stored, on_device(stored, self.device)
+        stored, resident = self._resident[window]
+        if self._shuffled_for != (epoch, window, self.emphasis):
             rng = np.random.default_rng([self.seed, epoch, window, *b"shuffle"])
-            order = rng.permutation(len(self._resident[window].angles))
-            if self._weights is not None:
-                order = resampled(self._weights, rng)[order]
+            order = rng.permutation(len(stored.angles))
+            if self.emphasis:
+                order = resampled(self.emphasis.weights(stored.angles, stored.snr_db), rng)[order]
             self._order = torch.from_numpy(order).to(self.device)
-            self._shuffled_for = (epoch, window)
+            self._shuffled_for = (epoch, window, self.emphasis)
         chosen = self._order[offset * self.batch_size : (offset + 1) * self.batch_size]
-        return Samples(*(column[chosen] for column in self._resident[window]))
+        samples = Samples(*(column[chosen] for column in resident))
+        if not self.draw:
+            return Examples(covariances(samples), samples.angles, samples.snr_db)
+        rows, rng = chosen.cpu().numpy(), np.random.default_rng([self.seed, step, *b"snapshots"])
+        x = self.draw("training", window * size + rows, Samples(*(c[rows] for c in stored)), rng)
+        return Examples(torch.from_numpy(x).to(self.device), samples.angles, samples.snr_db)
 
-    def _load(self, window: int) -> None:
-        self._resident.clear()
-        rows = self.window_steps * self.batch_size
-        stored = self.dataset.read("training", window * rows, (window + 1) * rows)
-        if self.emphasis:
-            self._weights = self.emphasis.weights(stored.angles, stored.snr_db)
-        self._resident[window] = on_device(stored, self.device)
-
-    def validation(self, samples: int) -> Iterator[Samples[Tensor]]:
-        stop = min(samples, self.dataset.sizes["validation"])
-        for start in range(0, stop, self.batch_size):
-            end = min(start + self.batch_size, stop)
-            yield on_device(self.dataset.read("validation", start, end), self.device)
+    def validation(self, samples: int | None) -> Iterator[Examples]:
+        return validation_batches(self.dataset, self.draw, self.batch_size, self.device, samples)

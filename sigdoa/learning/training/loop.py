@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -67,7 +67,7 @@ def train(
     Training resumes from `checkpoint` if that exists, so its name must identify the run.
     """
     record, saved = _Record(), None
-    if checkpoint.exists():
+    with suppress(FileNotFoundError):
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
         record = _Record(**saved["record"])
         network.load_state_dict(saved["weights"])
@@ -79,7 +79,7 @@ def train(
         network.load_state_dict(record.best_weights)
         record.phase, record.step, saved = record.phase + 1, 0, None
     network.eval()
-    checkpoint.unlink()
+    checkpoint.unlink(missing_ok=True)  # an equal run beside this one may have finished first
     return record.curve
 
 

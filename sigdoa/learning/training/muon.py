@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sigdoa.learning.networks.network import as_real
+
 _MOMENTUM = 0.95
 _QUINTIC = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 5
@@ -42,16 +44,18 @@ def orthogonalised(wide: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
+    """A complex matrix counts as a real one with twice the columns."""
+
     def __init__(self, matrices: list[Any], rate: float, dtype: torch.dtype) -> None:
         super().__init__(matrices, {"lr": rate})
         self.dtype = dtype  # of the orthogonalisation
-        shapes = dict.fromkeys(matrix.shape for matrix in matrices)
-        self.stacks = [[m for m in matrices if m.shape == shape] for shape in shapes]
+        shapes = dict.fromkeys(as_real(matrix).shape for matrix in matrices)
+        self.stacks = [[m for m in matrices if as_real(m).shape == shape] for shape in shapes]
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for stack in self.stacks:
-            gradients = torch.stack([matrix.grad.flatten(1) for matrix in stack])
+            gradients = torch.stack([as_real(matrix.grad).flatten(1) for matrix in stack])
             state = self.state[stack[0]]
             if not state:
                 state["momentum"] = torch.zeros_like(gradients)
@@ -60,5 +64,5 @@ class Muon(torch.optim.Optimizer):
             rows, columns = gradients.shape[1:]
             updates = orthogonalised(ahead.mT).mT if rows > columns else orthogonalised(ahead)
             size = self.param_groups[0]["lr"] * _ADAM_RMS * max(rows, columns) ** 0.5
-            for matrix, update in zip(stack, updates.contiguous(), strict=True):
+            for matrix, update in zip(map(as_real, stack), updates.contiguous(), strict=True):
                 matrix.sub_(update.view(matrix.shape), alpha=size)

@@ -35,13 +35,14 @@ class Updater:
         self.parameters, self.kind, self.rate, self.steps = parameters, kind, rate, steps
         self.device, self.forgetting = parameters[0].device, forgetting
         self.optimisers: list[torch.optim.Optimizer]
+        fused = not any(parameter.is_complex() for parameter in parameters)
         if kind == "adam":
-            self.optimisers = [torch.optim.Adam(parameters, rate, fused=True)]
+            self.optimisers = [torch.optim.Adam(parameters, rate, fused=fused)]
             return
         others = [p for p in parameters if not any(p is weight for weight in hidden)]
         self.optimisers = [Muon(hidden, rate, getattr(torch, precision))] if hidden else []
         if others:
-            self.optimisers += [torch.optim.Adam(others, rate, (0.9, 0.99), 1e-12, fused=True)]
+            self.optimisers += [torch.optim.Adam(others, rate, (0.9, 0.99), 1e-12, fused=fused)]
 
     @torch.no_grad()
     def update(self, step: int) -> None:

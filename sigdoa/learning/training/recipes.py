@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sigdoa.learning.training.feeds import Emphasis
 from sigdoa.learning.training.optimisers import Optimiser
 
-Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where it is native
+Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16, if hardware and network allow
 
 CURVE_SAMPLES = 1024  # that the fast recipe validates on
 
@@ -34,10 +34,14 @@ class Recipe:
     precision: Precision
     network_options: dict[str, dict[str, Any]]  # by kind, unless params.yaml gives them
     forgetting: float  # see `Updater`
-    emphasis: Emphasis | None
+    emphasis: Emphasis | None  # for a label; it harms a head that gives angles
     heads: HeadPhase | None
-    start_at_mean: bool  # offset the output by the mean target
+    start_at_mean: bool | tuple[str, ...]  # offset a label by its mean: always, or for these kinds
     validation_samples: int | None  # None: the whole validation split
+
+    def offsets(self, kind: str) -> bool:
+        chosen = self.start_at_mean
+        return chosen if isinstance(chosen, bool) else kind in chosen
 
     def overridden(self, **changes: Any) -> "Recipe":
         """`epochs` are then the whole network's, whether or not a head phase follows."""
@@ -58,6 +62,7 @@ RECIPES = {
             "hmc_vit": {"scaling": "unit"},
             "low_snr_cnn": {"scaling": "unit", "dropout": 0.0},
             "mlp": {"scaling": "unit"},
+            "subspace_net": {"dropout": 0.0},
         },
         forgetting=1.0,
         # Low SNRs hold most of the loss, and the encoder decides it. Heads decide the side lobes.
@@ -72,7 +77,7 @@ RECIPES = {
             # A faint sample that is drawn many times is learnt by heart.
             emphasis=Emphasis(close_share=0, snr_ratio=4),
         ),
-        start_at_mean=True,
+        start_at_mean=("hmc_vit", "low_snr_cnn", "mlp"),
         validation_samples=CURVE_SAMPLES,
     ),
     "paper": Recipe(

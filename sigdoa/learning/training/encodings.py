@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sigdoa.learning.dataset import Samples
+from sigdoa.learning.labels import Label
 from sigdoa.learning.networks.trained import TrainedModel
-from sigdoa.learning.training.feeds import WINDOW_BYTES, Emphasis, covariances, resampled
+from sigdoa.learning.training.feeds import WINDOW_BYTES, Emphasis, Examples, resampled
 
 _REACH = 0.2  # of a sector's width: how far outside it a source still counts as near
 _FAR = 0.15  # how often a head draws a sample with no source near, beside one with
@@ -28,33 +28,35 @@ class KeptEncodings:
     def __init__(
         self,
         model: TrainedModel,
-        batches: Iterable[Samples[Tensor]],
+        label: Label,
+        batches: Iterable[Examples],
         emphasis: Emphasis,
         batch_size: int,
         seed: int,
     ) -> None:
-        self.model, self.batch_size, self.seed = model, batch_size, seed
+        self.model, self.label, self.batch_size, self.seed = model, label, batch_size, seed
         self.encodings, self.angles, snr_db = _encoded(model, batches)  # [N, H, ...], [N, K], [N]
         self._heads = torch.arange(self.encodings.shape[1], device=self.angles.device)
-        owners, grid = model.network.head_of_outputs(), model.label.grid(model.array.fov)
+        owners, grid = model.network.head_of_outputs(), label.grid(model.array.fov)
         self._owners = owners.to(self.angles.device).view(1, 1, -1)
-        angles, step = self.angles.cpu(), model.label.grid_step
+        angles, step = self.angles.cpu(), label.grid_step
         shared = emphasis.weights(angles.numpy(), snr_db.cpu().numpy())
         self._weights = [shared]
-        if model.label.pointwise:
+        if label.pointwise:
             sectors = [grid[owners == head] for head in owners.unique()]
             self._weights = [shared * _nearness(angles, sector, step) for sector in sectors]
         self._pass, self._order = -1, torch.empty(0)
 
     def loss(self, step: int) -> Tensor:
-        model, size = self.model, self.batch_size
+        model, label, size = self.model, self.label, self.batch_size
         number, place = divmod(step, math.ceil(len(self.angles) / size))
         if number != self._pass:
             self._pass, self._order = number, self._shuffled(number)
         rows = self._order[place * size : (place + 1) * size]  # [B, H]
         output = model.network.decode(self.encodings[rows, self._heads]) + model.offset
-        targets = model.target(self.angles[rows.flatten()]).unflatten(0, rows.shape)  # [B, H, G]
-        return model.label.loss(output, targets.take_along_dim(self._owners, 1).squeeze(1))
+        angles = self.angles[rows.flatten()]
+        targets = label.mixed_target(angles, model.task).unflatten(0, rows.shape)  # [B, H, G]
+        return label.loss(output, targets.take_along_dim(self._owners, 1).squeeze(1))
 
     def _shuffled(self, number: int) -> Tensor:
         """The samples of one pass, [N, H]."""
@@ -71,11 +73,11 @@ def _nearness(angles: Tensor, sector: Tensor, grid_step: float) -> NDArray[np.fl
 
 
 @torch.no_grad()
-def _encoded(model: TrainedModel, batches: Iterable[Samples[Tensor]]) -> list[Tensor]:
+def _encoded(model: TrainedModel, batches: Iterable[Examples]) -> list[Tensor]:
     """Encodings, angles and SNRs, of as many batches as fit in a window."""
     network, parts, held = model.eval().network, [], 0
     for samples in batches:
-        encoding = network.encode(network.features(covariances(samples)))
+        encoding = network.encode(network.features(samples.data))
         parts.append((encoding, samples.angles, samples.snr_db))
         held += 4 * encoding.numel()  # as in float32, so that every device keeps as many
         if held >= WINDOW_BYTES:
