@@ -7,9 +7,13 @@ from numpy.typing import NDArray
 
 from sigdoa.errors import InputError
 
+_MOST_STEPS = 10**7
+
 
 def count_steps(fov: tuple[float, float], step: float) -> int:
     steps = (fov[1] - fov[0]) / step
+    if steps > _MOST_STEPS:
+        raise InputError(f"{step:g} gives more than {_MOST_STEPS:,} grid points")
     if round(steps) < 1 or not math.isclose(steps, round(steps), rel_tol=1e-9):
         raise InputError(f"{step:g} does not divide the field of view, {fov[0]:g} to {fov[1]:g}")
     return round(steps)

@@ -8,7 +8,6 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
-    PositiveFloat,
     StringConstraints,
     model_validator,
 )
@@ -53,7 +52,7 @@ class Array(Settings):
     """The pipeline's sensors, the sector that they watch and the length of one observation."""
 
     sensors: int | None = Field(default=None, ge=3, le=256)  # of a uniform line
-    spacing: PositiveFloat | None = None  # wavelengths
+    spacing: float | None = Field(default=None, ge=1e-6)  # wavelengths
     positions: list[float | list[float]] | None = Field(default=None, min_length=3, max_length=256)
     fov: DegreeRange
     snapshots: Length

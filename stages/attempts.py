@@ -27,6 +27,7 @@ from sigdoa.learning.training.variants import untrained
 from sigdoa.model.conditions import array_geometry
 from sigdoa.model.covariance import sample_covariance
 from sigdoa.model.placing import placed_by
+from sigdoa.model.simulation import snapshots_with
 from sigdoa.settings import Array
 from sigdoa.user_code import function_name, function_named
 from stages import params
@@ -39,7 +40,8 @@ from stages.train import read_train
 from stages.variants import Variant, read_variant
 
 _BYTES_PER_WEIGHT = 32  # with its gradient, two moments, the best copy and a checkpoint
-_BYTES_PER_INPUT = 64  # of a complex entry, with the copies that drawing it makes
+BYTES_PER_ENTRY = 64  # of a covariance or of snapshots, with the copies that drawing it makes
+_MOST_HASHED = 2**22  # entries of one observation
 _PIPELINE_OUTPUTS = Path("data/models")
 
 
@@ -60,10 +62,15 @@ def sample_draws(design: Design, array: Array) -> tuple[Batch, str]:
     angles = np.tile(np.linspace(*array.fov, sources), (2, 1))
     if design.placement:
         angles = placed_by(function_named(design.placement), 2, sources, array.fov, rng)
+    hashed.update(snapshots_with(np.eye(2), 3, rng).tobytes())
     for scene in design.scenes():
-        if (length := scene.snapshots or array.snapshots) * array.size < 2**22 or scene.function:
+        if (
+            length := scene.snapshots or array.snapshots
+        ) * array.size < _MOST_HASHED or scene.function:
             levels = scene.levels(np.zeros(2), sources, rng)
-            hashed.update(scene.samples(array_geometry(array), angles, levels, length, rng).data)
+            hashed.update(
+                scene.samples(array_geometry(array), angles, levels, length, rng).tobytes()
+            )
     return angles, hashed.hexdigest()
 
 
@@ -116,7 +123,7 @@ class Attempts:
         recipe, takes_snapshots = settings.resolved(), network.input == "snapshots"
         lengths = [scene.snapshots or array.snapshots for scene in self.design.scenes()]
         entries = array.size * (max(lengths) if takes_snapshots else array.size)
-        require_memory(f"{key}, train.batch_size", recipe.batch_size * entries * _BYTES_PER_INPUT)
+        require_memory(f"{key}, train.batch_size", recipe.batch_size * entries * BYTES_PER_ENTRY)
         with params.blaming(f"{key}.train.start_from"):
             start = settings.starting_model(variant)
         model = self._built(f"{key}.network", variant, recipe, start)
@@ -219,5 +226,5 @@ class Attempts:
 
 def _first_two(trials: Trials, kind: str) -> Batch:
     if kind == "snapshots":
-        require_memory("snapshots", trials.array.size * trials.snapshots * _BYTES_PER_INPUT)
+        require_memory("snapshots", trials.array.size * trials.snapshots * BYTES_PER_ENTRY)
     return next(trials.data(kind))[:2]

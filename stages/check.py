@@ -20,7 +20,7 @@ from sigdoa.model.conditions import Conditions, array_geometry
 from sigdoa.plots.style import NAMES
 from sigdoa.settings import Array, Settings
 from stages import params
-from stages.attempts import Attempts, require_memory, require_room
+from stages.attempts import BYTES_PER_ENTRY, Attempts, require_memory, require_room
 from stages.experiment import Experiment
 from stages.inputs import Inputs, digest
 from stages.off_grid import read_off_grid
@@ -31,7 +31,6 @@ from stages.train import Train
 
 _INDEX_BYTES = 24  # of memory per sample, while the dataset is written
 _TRIAL_BYTES = 8000  # of memory per trial, mostly the bootstrap's weights
-_SNAPSHOT_BYTES = 64  # of memory per sensor and snapshot, where those are drawn
 
 
 class Params(Settings):
@@ -95,7 +94,7 @@ def check_design(settings: Params) -> None:
 def check_length(scene: Conditions, array: Array) -> None:
     if not scene.gaussian:
         require_memory(
-            "snapshots", array.size * (scene.snapshots or array.snapshots) * _SNAPSHOT_BYTES
+            "snapshots", array.size * (scene.snapshots or array.snapshots) * BYTES_PER_ENTRY
         )
 
 

@@ -53,12 +53,14 @@ def main(
     entry = params.load()["labels"][name]
     checkpoint = checkpoint_path(name, (settings, entry), dataset.path, Path(inputs))
     architecture, recipe, seed = variant.architecture, settings.resolved(), settings.seed
+    if "file" in dataset.design and settings.epochs is None:
+        recipe = recipe.for_rows(dataset.sizes["training"])
     draw, start = snapshots_for(architecture.network, dataset), settings.starting_model(variant)
     model, curve = train_variant(
         name, variant.head, architecture, dataset, recipe, seed, checkpoint, draw, start
     )
     if draw:
-        model.facts["gaussian"] = draw.gaussian and (not start or start.facts["gaussian"])
+        model.facts["gaussian"] = draw.gaussian and (not start or start.facts.get("gaussian"))
     if start:
         model.facts["start_from"] = settings.start_from
     model.save(Path(model_path))

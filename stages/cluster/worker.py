@@ -141,8 +141,7 @@ def _clone(order: Order, root: Path, environment: dict[str, str]) -> Path:
     for name, contents in order.files.items():
         (project / name).write_bytes(contents)
     (project / ".dvc/config.local").write_text(
-        f'[core]\nsite_cache_dir = "{root.parent}"\n'
-        f'[cache]\ndir = "{cache()}"\ntype = "reflink,hardlink,copy"\n'
+        f'[core]\nsite_cache_dir = "{root.parent}"\n[cache]\ndir = "{cache()}"\n'
     )
     checkpoints = Path(order.checkpoints or cache().parents[1] / "checkpoints")
     checkpoints.mkdir(exist_ok=True)

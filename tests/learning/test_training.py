@@ -91,6 +91,13 @@ def test_paper_recipe_is_the_papers():
     assert not (paper.forgetting or paper.emphasis or paper.heads or paper.start_at_mean)
 
 
+def test_a_small_file_trains_for_as_many_samples_as_the_papers_dataset():
+    fast, small = RECIPES["fast"], RECIPES["fast"].for_rows(1000)
+    assert 1000 * small.epochs == pytest.approx(308_550 * fast.epochs)
+    assert 1000 * small.heads.after_epochs == pytest.approx(308_550 * fast.heads.after_epochs)
+    assert fast.for_rows(10**6) == fast and RECIPES["paper"].for_rows(1000) == RECIPES["paper"]
+
+
 def test_batches_do_not_depend_on_the_device(dataset, monkeypatch):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (10**5, 10**5))
     devices, emphasis = (CPU, torch.device("cuda")), RECIPES["fast"].emphasis

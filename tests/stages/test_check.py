@@ -27,6 +27,8 @@ OUTPUTS = ["data/checked", "data/scenes.json", "data/inputs", "data/links"]
         ("labels.sigmoid.grid_step", 0.7, "labels.sigmoid.grid_step: 0.7 does not divide"),
         ("generate.grid_step", 7, "generate.grid_step: 7 does not divide"),
         ("generate.grid_step", 0.0001, "generate.grid_step.*disk"),
+        ("generate.grid_step", 1e-300, "generate.grid_step: .* grid points"),
+        ("array.spacing", 1e-300, "array.spacing"),
         ("generate.validation_share", 1e-6, "generate.validation_share"),
         ("array.sensors", 256, "array.sensors.*memory"),
         ("array.fov", [60, -60], "array.fov"),

@@ -57,8 +57,13 @@ def test_a_local_sweep_shows_its_failure_and_then_does_only_what_is_missing(clon
 
 
 def test_a_sweep_outlives_a_worker_that_is_killed_in_training(clone, tmp_path):
-    sigmoid = {"kind": "sigmoid", "w": 0.2, "grid_step": 1, "network": "mlp"}
-    clone.configure({"labels": {"sigmoid": sigmoid}, "train.epochs": 5, "generate.draws": 3})
+    sigmoid = {
+        "kind": "sigmoid",
+        "w": 0.2,
+        "grid_step": 1,
+        "network": {"kind": "mlp", "width": 256},
+    }
+    clone.configure({"labels": {"sigmoid": sigmoid}, "train.epochs": 3, "generate.draws": 3})
     clone.run("git rm -qr reports/limits/gaussian_limit && git commit -qam longer")
     file, homes = tmp_path / "scheduler.json", [tmp_path / "first", tmp_path / "second"]
     with ExitStack() as stack:
@@ -71,7 +76,9 @@ def test_a_sweep_outlives_a_worker_that_is_killed_in_training(clone, tmp_path):
         address = json.loads(file.read_text())["address"]
         line = f"python -m stages.cluster --scheduler {address} -S train.seed=1,2"
         sweep = stack.enter_context(started(clone, line, clone.path, "../sweep.log"))
-        manual.wait_until(lambda: sweep.poll() or list(homes[0].glob("checkpoints/*.pt")))
+        manual.wait_until(
+            lambda: sweep.poll() is not None or list(homes[0].glob("*/checkpoints/*.pt"))
+        )
         children = psutil.Process(first.pid).children(recursive=True)
         first.kill()
         assert sweep.wait(600) == 0, (tmp_path / "sweep.log").read_text()

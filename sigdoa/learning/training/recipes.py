@@ -31,6 +31,7 @@ class Recipe:
     learning_rate: float | None  # None: the network's own
     batch_size: int
     epochs: float
+    least_rows: int  # a user's own data with fewer is repeated, as if it had this many
     precision: Precision
     network_options: dict[str, dict[str, Any]]  # by kind, unless params.yaml gives them
     forgetting: float  # see `Updater`
@@ -42,6 +43,11 @@ class Recipe:
     def offsets(self, kind: str) -> bool:
         chosen = self.start_at_mean
         return chosen if isinstance(chosen, bool) else kind in chosen
+
+    def for_rows(self, rows: int) -> "Recipe":
+        repeats, heads = max(1, self.least_rows / rows), self.heads
+        heads = heads and replace(heads, after_epochs=repeats * heads.after_epochs)
+        return replace(self, epochs=repeats * self.epochs, heads=heads)
 
     def overridden(self, **changes: Any) -> "Recipe":
         """`epochs` are then the whole network's, whether or not a head phase follows."""
@@ -57,6 +63,7 @@ RECIPES = {
         learning_rate=None,
         batch_size=96,
         epochs=0.6,
+        least_rows=308_550,  # the paper's
         precision="auto",
         network_options={
             "hmc_vit": {"scaling": "unit"},
@@ -86,6 +93,7 @@ RECIPES = {
         learning_rate=1e-4,
         batch_size=64,
         epochs=500,
+        least_rows=0,
         precision="float32",
         network_options={
             "hmc_vit": {"scaling": "raw", "dropout": 0.25, "drop_path": 0.2, "original": True}
