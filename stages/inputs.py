@@ -88,7 +88,9 @@ class Inputs:
             hashes = {}
             for file in sorted(map(Path, entry["files"])):
                 hashes[file.as_posix()] = hashed(file)
-                link = links / hashlib.sha256(file.as_posix().encode()).hexdigest()[:16]
+                # DVC names a link whose file is missing, so the link's name includes the file's.
+                unique = hashlib.sha256(file.as_posix().encode()).hexdigest()[:8]
+                link = links / f"{unique}-{file.name[-50:]}"
                 link.unlink(missing_ok=True)
                 link.symlink_to(file if file.is_absolute() else os.path.relpath(file, links))
             (folder / f"{name}.json").write_bytes(json.dumps({**entry, "files": hashes}).encode())

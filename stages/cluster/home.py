@@ -55,6 +55,9 @@ class Home:
             self.head = self._git("rev-parse", "--verify", "HEAD")
             self.prefix = self._git("rev-parse", "--show-prefix")
             name, email = re.split(" <|> ", self._git("var", "GIT_AUTHOR_IDENT"))[:2]
+            self._git(
+                "status", "--short"
+            )  # without it, `stash` fails on a file that was only touched
             self.tree = self._git("rev-parse", f"{self._git('stash', 'create') or 'HEAD'}^{{tree}}")
             command = [sys.executable, "-m", "dvc", "cache", "dir"]
             self.cache = Path(

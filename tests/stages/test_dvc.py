@@ -159,7 +159,8 @@ def test_an_untracked_file_is_named_in_an_experiments_copy(clone):
     np.save(clone.path / "angles.npy", [0, 1])
     clone.configure({"custom": {"guess": {"file": "guess.py", "function": "guess"}}})
     clone.run("dvc repro check && git add -A && git rm -q --cached angles.npy && git commit -qm a")
-    output = clone.run("dvc exp run --temp custom", status=1)
+    assert "angles.npy" in clone.run("dvc exp run --temp custom", status=1)
+    output = clone.run("dvc exp run --temp -S train.seed=1 custom", status=1)
     assert re.search(r"error: custom.guess: .*angles.npy.*`git add` it", output), output
     assert "Traceback" not in output
     clone.run("dvc add angles.npy && git add -A && dvc exp run --temp custom")
