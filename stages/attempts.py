@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 import torch
 from pydantic import ValidationError
 from torch.nn.modules.module import register_module_parameter_registration_hook
@@ -22,12 +21,12 @@ from sigdoa.learning.networks.trained import TrainedModel
 from sigdoa.learning.prediction import predicted_labels
 from sigdoa.learning.readouts import built_in_readouts, reader
 from sigdoa.learning.training.loop import in_precision
-from sigdoa.learning.training.recipes import Recipe
+from sigdoa.learning.training.recipes import CURVE_SAMPLES, Recipe
 from sigdoa.learning.training.variants import untrained
 from sigdoa.model.conditions import array_geometry
 from sigdoa.model.covariance import sample_covariance
 from sigdoa.model.placing import placed_by
-from sigdoa.model.simulation import snapshots_with
+from sigdoa.model.simulation import complex_normal, snapshots_with
 from sigdoa.settings import Array
 from sigdoa.user_code import function_name, function_named
 from stages import params
@@ -35,25 +34,14 @@ from stages.baselines import Saved, read_baseline
 from stages.custom import read_custom
 from stages.experiment import COUNT, SIDE_LOBES, Experiment, Method, Scored
 from stages.inputs import Inputs, digest
+from stages.room import BYTES_PER_ENTRY, require_memory
 from stages.studies import LIMIT_STUDIES, Evaluate
 from stages.train import read_train
 from stages.variants import Variant, read_variant
 
 _BYTES_PER_WEIGHT = 32  # with its gradient, two moments, the best copy and a checkpoint
-BYTES_PER_ENTRY = 64  # of a covariance or of snapshots, with the copies that drawing it makes
 _MOST_HASHED = 2**22  # entries of one observation
 _PIPELINE_OUTPUTS = Path("data/models")
-
-
-def require_room(keys: str, needed: float, available: float, place: str) -> None:
-    if needed > available:
-        raise InputError(
-            f"{keys}: needs {needed / 1e9:.3g} GB of {place}, which has {available / 1e9:.3g} GB"
-        )
-
-
-def require_memory(keys: str, needed: float) -> None:
-    require_room(keys, needed, psutil.virtual_memory().total, "memory")
 
 
 def sample_draws(design: Design, array: Array) -> tuple[Batch, str]:
@@ -64,13 +52,11 @@ def sample_draws(design: Design, array: Array) -> tuple[Batch, str]:
         angles = placed_by(function_named(design.placement), 2, sources, array.fov, rng)
     hashed.update(snapshots_with(np.eye(2), 3, rng).tobytes())
     for scene in design.scenes():
-        if (
-            length := scene.snapshots or array.snapshots
-        ) * array.size < _MOST_HASHED or scene.function:
+        length = scene.snapshots or array.snapshots
+        if scene.function or length * array.size < _MOST_HASHED:
             levels = scene.levels(np.zeros(2), sources, rng)
-            hashed.update(
-                scene.samples(array_geometry(array), angles, levels, length, rng).tobytes()
-            )
+            x = scene.samples(array_geometry(array), angles, levels, length, rng)
+            hashed.update(x.tobytes())
     return angles, hashed.hexdigest()
 
 
@@ -101,15 +87,15 @@ class Attempts:
         reads = params.parse(list[str], given.get("reads", []), f"{key}.reads")
         with self.inputs.noting(name, [*reads, start] if start else reads, key) as entry:
             variant = read_variant(name)
-            model, values = self._model(name, variant)
+            model = self._model(name, variant)
+            values = self._outputs(name, model)
             if model.network.input == "snapshots":
                 entry["draws"] = self.draws
         with self.inputs.noting(f"{name}.scoring", [], "evaluate.readouts") as entry:
             entry["readouts"] = self._readouts(name, model, values)
         self.inputs.entries[f"{name}.off_grid"] = {"files": [], "off_grid": given.get("off_grid")}
 
-    def _model(self, name: str, variant: Variant) -> tuple[TrainedModel, Batch]:
-        """Build the network, and take a loss from it. Returns it, and some of its outputs."""
+    def _model(self, name: str, variant: Variant) -> TrainedModel:
         key, head, array = f"labels.{name}", variant.head, self.whole.array
         settings, network = read_train(name), variant.architecture.network
         if isinstance(head, Label):
@@ -120,23 +106,28 @@ class Attempts:
             raise InputError(f"{key}.kind: must be gridless, since its network gives angles")
         if network.input not in ("covariances", "snapshots"):
             raise InputError(f"{key}.network: its input must be covariances or snapshots")
-        recipe, takes_snapshots = settings.resolved(), network.input == "snapshots"
-        lengths = [scene.snapshots or array.snapshots for scene in self.design.scenes()]
-        entries = array.size * (max(lengths) if takes_snapshots else array.size)
-        require_memory(f"{key}, train.batch_size", recipe.batch_size * entries * BYTES_PER_ENTRY)
+        recipe = settings.resolved()
+        if network.input == "snapshots":
+            length = max(scene.snapshots or array.snapshots for scene in self.design.scenes())
+            entries = max(recipe.batch_size, CURVE_SAMPLES) * array.size * length
+        else:
+            entries = recipe.batch_size * array.size**2
+        require_memory(f"{key}, train.batch_size, array", entries * BYTES_PER_ENTRY)
         with params.blaming(f"{key}.train.start_from"):
             start = settings.starting_model(variant)
         model = self._built(f"{key}.network", variant, recipe, start)
         needed = recipe.batch_size * model.network.activation_bytes()
         require_memory("array.sensors, train.batch_size", needed)
+        return model
 
-        rng, length = np.random.default_rng(0), lengths[0] if takes_snapshots else 2 * array.size
-        x = rng.normal(size=(2, array.size, length, 2)).view(complex)[..., 0]
-        data = x if takes_snapshots else sample_covariance(x)
-        batch, angles = (
-            torch.from_numpy(data).to(torch.complex64),
-            torch.from_numpy(self.angles).float(),
-        )
+    def _outputs(self, name: str, model: TrainedModel) -> Batch:
+        """Take a loss from the model, and return some of its outputs."""
+        key, head, array = f"labels.{name}", model.head, model.array
+        takes_snapshots, rng = model.network.input == "snapshots", np.random.default_rng(0)
+        length = self.design.scenes()[0].snapshots or array.snapshots
+        x = complex_normal((2, array.size, length if takes_snapshots else 2 * array.size), rng)
+        data = (x if takes_snapshots else sample_covariance(x)).astype(np.complex64)
+        batch, angles = torch.from_numpy(data), torch.from_numpy(self.angles).float()
         shapes = {".network": model.network(model.network.features(batch)).shape}
         if isinstance(head, Label):
             shapes[""] = head.mixed_target(angles, model.task).shape
@@ -144,15 +135,13 @@ class Attempts:
             if shape != (2, outputs := len(model.offset)):
                 raise InputError(f"{key}{part}: must give [batch, {outputs}], not {list(shape)}")
         model.loss(batch, angles)
-        if recipe.precision == "bfloat16":
+        if read_train(name).precision == "bfloat16":
             try:
                 with in_precision("bfloat16", batch.device):
                     model.loss(batch, angles)
             except RuntimeError as error:
-                raise InputError(
-                    f"{key}.train.precision: must be float32 for its network"
-                ) from error
-        return model, predicted_labels(model.eval(), data)
+                raise InputError(f"{key}.train.precision: its network needs float32") from error
+        return predicted_labels(model.eval(), data)
 
     def _built(
         self, key: str, variant: Variant, recipe: Recipe, start: TrainedModel | None
@@ -183,10 +172,8 @@ class Attempts:
         for title, study in self.evaluate.studies.items():
             if name in study.readouts:
                 choices[f"studies.{title}.readouts.{name}"] = study.readouts[name]
-        taken = {way: way for way in built_in_readouts(head)}
-        taken |= dict.fromkeys(
-            [COUNT, SIDE_LOBES, "truth", "own"] if "own" not in taken else [], ""
-        )
+        taken = dict.fromkeys([COUNT, SIDE_LOBES, "truth", "own"], "")
+        taken |= {way: way for way in built_in_readouts(head)}
         for place, choice in choices.items():
             with params.blaming(f"evaluate.{place}"):
                 reader(choice, head, model.task)(values, model.task.counts[0])

@@ -52,10 +52,8 @@ class Baseline(Scored):
             **self.model_dump(exclude={"counting", "subarray_share", *Scored.model_fields}),
         )
         if self.counting:
-            return {
-                "own": strongest(geometry, result.angles, covariance, sources),
-                COUNT: result.count,
-            }
+            angles = strongest(geometry, result.angles, covariance, sources)
+            return {"own": angles, COUNT: result.count}
         return {"own": result.angles}
 
     def suited(self, experiment: Experiment) -> Experiment:
@@ -65,7 +63,9 @@ class Baseline(Scored):
         limits = {"ml": by_eigenvectors, "music": max(by_eigenvectors, on_line)}
         most = limits.get(self.method, capacity(geometry))
         if self.method in NEED_UNIFORM_LINE or self.forward_backward or self.subarray_share:
-            most = min(most, on_line, by_eigenvectors if self.subarray_share else most)
+            most = min(most, on_line)
+        if self.subarray_share:
+            most = min(most, by_eigenvectors)
         return experiment.only(lambda scene: scene.sources <= most)
 
     def facts(self) -> dict[str, Any]:
@@ -99,9 +99,8 @@ class Saved(Scored):
         from sigdoa.learning.prediction import predict
 
         sources = trials.scene.sources
-        angles = np.sort(
-            predict(self._model, data, None if self.counting else sources, self.readout)
-        )
+        told = None if self.counting else sources
+        angles = np.sort(predict(self._model, data, told, self.readout))
         if not self.counting:
             return {"own": angles}
         covariance = sample_covariance(data) if self.input == "snapshots" else data

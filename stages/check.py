@@ -20,12 +20,13 @@ from sigdoa.model.conditions import Conditions, array_geometry
 from sigdoa.plots.style import NAMES
 from sigdoa.settings import Array, Settings
 from stages import params
-from stages.attempts import BYTES_PER_ENTRY, Attempts, require_memory, require_room
+from stages.attempts import Attempts
 from stages.experiment import Experiment
 from stages.inputs import Inputs, digest
 from stages.off_grid import read_off_grid
 from stages.report import Report
 from stages.results import METHOD_SECTIONS
+from stages.room import BYTES_PER_ENTRY, require_memory, require_room
 from stages.studies import Evaluate, is_trained_on
 from stages.train import Train
 

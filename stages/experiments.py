@@ -34,6 +34,7 @@ from stages.results import (
 from stages.studies import read_evaluate
 
 _REPORTS = Path("reports")
+_GATHERED = ("params.yaml", "reports/methods", "reports/loss")
 
 
 class Run(Settings):
@@ -55,9 +56,8 @@ def gather(name: str, run: Run, folder: Path) -> None:
     own = {method: folder / _REPORTS / "methods" / method for method in methods}
     results, facts = read_results(array, evaluate, own, pd.DataFrame())
     table = headline_table(evaluate, results).drop(columns="chosen")
-    losses = (
-        pd.DataFrame(facts).T.reindex(columns=["precision", "samples", *LOSSES]).infer_objects()
-    )
+    columns = ["precision", "samples", *LOSSES]
+    losses = pd.DataFrame(facts).T.reindex(columns=columns).infer_objects()
     _replace_rows(_REPORTS / "experiments" / "metrics.csv", name, table.join(losses, on="method"))
     if not run.repeats:
         return
@@ -88,19 +88,15 @@ def main(*arguments: str) -> None:
     runs = params.parse(Experiments, params.load(Path("experiments.yaml")), "experiments.yaml").runs
     for name in set(given.names) - runs.keys():
         raise InputError(f"experiments.yaml has no {name}; it has {', '.join(runs)}")
-    jobs = {
-        name: home.job(
-            name, name, overridden(Path("params.yaml"), runs[name].set), runs[name].stages
-        )
-        for name in given.names or runs
-    }
+    jobs = {}
+    for name in given.names or runs:
+        text = overridden(Path("params.yaml"), runs[name].set)
+        jobs[name] = home.job(name, name, text, runs[name].stages)
     missing = [job for job in jobs.values() if not home.commit_of(job, any_baseline=True)]
     failed = run_jobs(home, missing, given, len(jobs))
     for name, job in jobs.items():
         if commit := home.commit_of(job, any_baseline=True):
-            archive = git(
-                Path(), "archive", commit, "params.yaml", "reports/methods", "reports/loss"
-            )
+            archive = git(Path(), "archive", commit, *_GATHERED)
             with tempfile.TemporaryDirectory() as folder:
                 with tarfile.open(fileobj=io.BytesIO(archive)) as files:
                     files.extractall(folder, filter="data")

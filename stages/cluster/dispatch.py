@@ -165,6 +165,6 @@ class _Dispatcher:
             tail = "\n    ".join(outcome.log.strip().splitlines()[-_SHOWN_LINES:])
             return self._say(job.name, f"FAILED {job.title}\n    {tail}\n    All of it: {log}")
         if assignment.prepares:
-            self.locks[job.dataset] = self.home.lock(job)
+            self.locks[job.dataset] = self.home.lock(job) or b""  # never None: once is enough
             return self.waiting.insert(0, job)
         return self._say(job.name, "done")

@@ -1,6 +1,7 @@
 """The repository that jobs are sent from, and that their experiments return to."""
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -55,19 +56,14 @@ class Home:
             self.head = self._git("rev-parse", "--verify", "HEAD")
             self.prefix = self._git("rev-parse", "--show-prefix")
             name, email = re.split(" <|> ", self._git("var", "GIT_AUTHOR_IDENT"))[:2]
-            self._git(
-                "status", "--short"
-            )  # without it, `stash` fails on a file that was only touched
+            self._git("status")  # without it, `stash` fails on a file that was only touched
             self.tree = self._git("rev-parse", f"{self._git('stash', 'create') or 'HEAD'}^{{tree}}")
             command = [sys.executable, "-m", "dvc", "cache", "dir"]
-            self.cache = Path(
-                os.fsdecode(subprocess.run(command, capture_output=True, check=True).stdout.strip())
-            )
+            cache = subprocess.run(command, capture_output=True, check=True).stdout
         except subprocess.CalledProcessError as error:
             reason = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise InputError(
-                f"experiments need git, DVC, a commit and its author: {reason}"
-            ) from error
+            raise InputError(f"this needs git, DVC, a commit and an author: {reason}") from error
+        self.cache = Path(os.fsdecode(cache.strip()))
         self.author = {
             f"GIT_{role}_{part}": value
             for role in ("AUTHOR", "COMMITTER")
@@ -108,20 +104,24 @@ class Home:
         listed = git(Path(), "rev-list", "--objects", "--no-walk", self.head, self.tree)
         return git(Path(), "pack-objects", "--stdout", given=listed)
 
+    def _own_lock(self) -> bytes:
+        return self.file(self.tree, "dvc.lock") if "dvc.lock" in self._files else b""
+
     def lock(self, job: Job) -> bytes | None:
-        """A dvc.lock in which the job's datasets are built, if the cache still holds them."""
-        if not (path := self.folder / f"{job.dataset}.lock").exists():
+        """dvc.lock with the job's datasets built, if they were and the cache still holds them."""
+        if not (path := self.folder / f"{job.dataset}.json").exists():
             return None
-        stages = YAML(typ="safe").load(path)["stages"]
-        built = [own for name, own in stages.items() if name.partition("@")[0] in DATASET_STAGES]
-        outputs = [out["md5"] for stage in built for out in stage["outs"]]
-        return None if lacking(outputs, self.cache) else path.read_bytes()
+        built, lock = json.loads(path.read_bytes()), YAML(typ="safe").load(self._own_lock()) or {}
+        if lacking([out["md5"] for stage in built.values() for out in stage["outs"]], self.cache):
+            return None
+        text = io.BytesIO()
+        YAML().dump({"schema": "2.0", "stages": lock.get("stages", {}) | built}, text)
+        return text.getvalue()
 
     def cached(self, lock: bytes | None) -> list[str]:
         """The objects that a job starts with: those of its lock, and of files under `dvc add`."""
         added = [name for name in self._files if name.endswith(".dvc")]
-        own = ["dvc.lock"] if lock is None and "dvc.lock" in self._files else []
-        texts = [lock or b"", *(self.file(self.tree, name) for name in added + own)]
+        texts = [lock or self._own_lock(), *(self.file(self.tree, name) for name in added)]
         names = [name for text in texts for name in _hashes_in(text)]
         for name in [name for name in names if name.endswith(".dir")]:
             if (listing := place(self.cache, name)).exists():
@@ -137,5 +137,8 @@ class Home:
         self._git("update-ref", self._reference(job.name), commit)
 
     def keep_dataset(self, job: Job, commit: str) -> None:
-        with replacing(self.folder / f"{job.dataset}.lock") as scratch:
-            scratch.write_bytes(self.file(commit, "dvc.lock"))
+        stages = YAML(typ="safe").load(self.file(commit, "dvc.lock"))["stages"]
+        labels = YAML(typ="safe").load(job.params)["labels"]
+        built = {name: stages[name] for name in ["generate", *(f"off_grid@{n}" for n in labels)]}
+        with replacing(self.folder / f"{job.dataset}.json") as scratch:
+            scratch.write_bytes(json.dumps(built).encode())

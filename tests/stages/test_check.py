@@ -7,7 +7,10 @@ import pytest
 
 from sigdoa import InputError
 from stages import check
+from stages.baselines import read_baseline
 from stages.checkpoints import checkpoint_path
+from stages.experiment import Experiment
+from stages.train import read_train
 
 OUTPUTS = ["data/checked", "data/scenes.json", "data/inputs", "data/links"]
 
@@ -114,3 +117,42 @@ def test_checkpoints_of_other_settings_data_or_code_have_other_names(tmp_path, m
         code.write_text(source)
         names.append(checkpoint_path("model", settings, data))
     assert names[0] == names[1] and len(set(names)) == 4
+
+
+def test_a_network_that_cannot_take_bfloat16_is_named(configured):
+    Path("own.py").write_text(
+        "import torch\nfrom sigdoa.learning.networks.mlp import Mlp\n\n"
+        "class Own(Mlp):\n"
+        "    def forward(self, x):\n"
+        "        return torch.complex(y := super().forward(x), y).abs()\n"
+    )
+    changes = {"labels.sigmoid.network": {"kind": "Own", "file": "own.py"}}
+    configured.configure(changes | {"train.precision": "bfloat16"})
+    with pytest.raises(InputError, match=r"labels\.sigmoid\.train\.precision: .* float32"):
+        check.main(*OUTPUTS)
+    own = {"train.precision": "bfloat16", "labels.sigmoid.train": {"precision": "float32"}}
+    configured.configure(changes | own)
+    check.main(*OUTPUTS)
+    assert [read_train(name).precision for name in ("sigmoid", "gaussian")] == [
+        "float32",
+        "bfloat16",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("positions", "most"), [([0, 0.5, 1, 1.5, 2, 2.5], 5), ([0, 0.5, 2, 3], 6)]
+)
+def test_a_scene_has_as_many_sources_as_the_array_holds(configured, positions, most):
+    array = {"positions": positions, "fov": [-60, 60], "snapshots": 50}
+    methods = {name: {"method": name} for name in ("ml", "esprit", "auto", "music")}
+    changes = {"array": array, "generate.min_separation": 5, "baselines": methods}
+    configured.configure(changes | {"generate.sources": most})
+    check.main(*OUTPUTS)
+    whole = Experiment.load("data/scenes.json")
+    assert [bool(read_baseline(name).suited(whole).scenes) for name in ("ml", "auto")] == [
+        most < len(positions),
+        True,
+    ]
+    configured.configure(changes | {"generate.sources": most + 1})
+    with pytest.raises(InputError, match=f"at most {most}"):
+        check.main(*OUTPUTS)
