@@ -66,7 +66,9 @@ def main(scenes: str, reports: str, repeats: str, other_curves: str) -> None:
     tables = {name: results.study(study) for name, study in settings.studies.items()}
     for name, table in tables.items():
         write_table(table, folder / "studies" / f"{name}.csv")
-    claims = judge_claims(results, of_this_setting(repeats))
+    # Another array or dataset can neither confirm nor refute the paper.
+    evidence = results if is_the_papers(array, design) else results.emptied()
+    claims = judge_claims(evidence, of_this_setting(repeats))
     write_table(claims, folder / "claims.csv")
     headlines = headline_table(settings, results)
     write_table(headlines, folder / "readouts.csv")
@@ -89,8 +91,8 @@ def main(scenes: str, reports: str, repeats: str, other_curves: str) -> None:
             save(figure, folder / "figures" / f"{name}.png")
             figure.set_layout_engine("none")  # laying it out again would take as long as drawing
             save(figure, folder / "print" / f"{name}.pdf")
-    opening = summary(results, claims, curves)
-    if not is_the_papers(array, design):
+    opening = summary(evidence, claims, curves)
+    if evidence is not results:
         opening.insert(0, "**This run's array or dataset is not the paper's.**")
     page = render_page(
         experiment, results, facts, tables, headlines, claims, list(papers), report.note, opening

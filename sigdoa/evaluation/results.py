@@ -93,6 +93,9 @@ class Results:
             self._looked_up[scene] = self.at(scene)
         return self._looked_up[scene].loc[method]
 
+    def emptied(self) -> "Results":
+        return replace(self, scores=self.scores.iloc[:0], spectra={}, shapes={})
+
     def perfected(self) -> "Results":
         """With each label's limit in its place, and without the labels that have none."""
         names = {name: name for name in self.families if self.families[name] != "label"}

@@ -116,4 +116,4 @@ def _scale(axis: Axes, table: pd.DataFrame, row: Row) -> None:
         axis.set_yscale("log")
     else:
         axis.set_yscale("symlog", linthresh=0.1, linscale=0.5)
-        axis.set_ylim(bottom=-0.005)
+        axis.set_ylim(-0.005, max(0.1, axis.get_ylim()[1]))

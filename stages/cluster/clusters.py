@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -77,13 +78,12 @@ def _slurm(pairs: list[str], jobs: int, folder: Path) -> Any:
         cluster = SLURMCluster(**usual | given)
     except (TypeError, ValueError, YAMLError) as error:
         raise InputError(f"--slurm: {' '.join(str(error).split())}") from error
-    try:
-        cluster.scale(jobs=jobs)
-        cluster.sync(cluster._correct_state)  # waits for sbatch, and so raises what that says
-    except (OSError, RuntimeError) as error:
+    # Dask submits in the background, and would wait for ever for jobs that Slurm refuses.
+    trial = subprocess.run(
+        "sbatch --test-only", shell=True, input=cluster.job_script(), capture_output=True, text=True
+    )
+    if trial.returncode:
         cluster.close()
-        raise InputError(
-            f"--slurm: sbatch failed: {str(error).strip().splitlines()[-1]}"
-        ) from error
+        raise InputError(f"--slurm: {' '.join(trial.stderr.split())}")
     cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)
     return cluster

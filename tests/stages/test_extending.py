@@ -105,7 +105,8 @@ def test_other_arrays_counts_and_scenes(clone, manual, array):
     assert ("esprit" in metrics) == ("counted_4_sources" in metrics["sigmoid"]) == (array != "ring")
     page = (clone.path / "reports/README.md").read_text("utf-8")
     assert ("sigmoid_limit" in metrics) == ("No limit is computed" not in page) == (array == "ring")
-    assert "array or dataset is not the paper's" in page
+    assert "array or dataset is not the paper's" in page and "main result" not in page
+    assert set(pd.read_csv(clone.path / "reports/claims.csv")["verdict"]) == {"not measured"}
     scored = pd.read_csv(clone.path / "reports/methods/sigmoid/scores.csv")
     assert set(scored["sources"]) == ({3} if array == "ring" else {1, 2, 3, 4})
 
