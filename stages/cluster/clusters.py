@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -50,16 +51,21 @@ def connected(options: argparse.Namespace, folder: Path) -> Iterator[Any]:
 
 def _local(jobs: int | None, folder: Path) -> Any:
     jobs = jobs or len(worker.gpus()) or min(_USUAL_JOBS, CPU_COUNT)
-    return LocalCluster(
-        n_workers=jobs,
-        threads_per_worker=max(1, CPU_COUNT // jobs),
-        memory_limit=0,
-        local_directory=str(folder),
-        security=True,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.ERROR,
-    )
+    # The workers inherit this, so that Ctrl-C leaves it to us to close them.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return LocalCluster(
+            n_workers=jobs,
+            threads_per_worker=max(1, CPU_COUNT // jobs),
+            memory_limit=0,
+            local_directory=str(folder),
+            security=True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.ERROR,
+        )
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _slurm(pairs: list[str], jobs: int, folder: Path) -> Any:
