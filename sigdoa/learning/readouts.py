@@ -1,4 +1,4 @@
-"""From a predicted label to angles. Each maps [B, G] curves to [B, K] fractional grid indices.
+"""From a predicted label to angles. A built-in readout gives [B, K] fractional grid indices.
 
 A source that is not found is NaN.
 """

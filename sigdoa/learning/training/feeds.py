@@ -63,10 +63,8 @@ class Emphasis:
 
     def weights(self, angles: NDArray[Any], snr_db: NDArray[Any]) -> NDArray[np.float64]:
         """[B, K] and [B] -> [B]. Each number of sources keeps its share."""
-        closeness = np.nan_to_num(1 / np.diff(angles.astype(float)).clip(_LEAST_GAP)).max(
-            -1, initial=0
-        )
-        snr_db = np.nan_to_num(snr_db)
+        gaps, snr_db = np.diff(angles.astype(float)).clip(_LEAST_GAP), np.nan_to_num(snr_db)
+        closeness = np.nan_to_num(1 / gaps).max(-1, initial=0)
         weights = self.snr_ratio ** np.interp(snr_db, [snr_db.min(), snr_db.max()], [0, 1])
         counts = np.isfinite(angles).sum(-1)
         for count in np.unique(counts[counts > 1]):
