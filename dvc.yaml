@@ -1,6 +1,7 @@
 # Each stage's dependencies cover what it imports; tests/stages/test_dependencies.py checks.
-# `train` sees the signal model only through the bytes of its datasets and, if its network takes
-# snapshots, through a hash of some in data/inputs. A saved model's baseline sees sigdoa/learning so.
+# `train` sees its own code through a hash in data/inputs, which leaves out comments and messages.
+# It sees the signal model only through the bytes of its datasets and, if its network takes
+# snapshots, through a hash of some. A saved model's baseline sees sigdoa/learning through a hash too.
 stages:
   check:
     cmd: python -m stages.check data/checked data/scenes.json data/inputs data/links
@@ -11,10 +12,9 @@ stages:
 
   generate:
     cmd: python -m stages.generate data/inputs/_generate.json data/dataset.h5
-    deps: [stages/generate.py, stages/params.py, sigdoa/learning/designs.py,
-           sigdoa/learning/dataset.py, sigdoa/learning/measured.py, sigdoa/labelled.py,
-           sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py,
-           sigdoa/settings.py, sigdoa/user_code.py, data/checked, data/inputs/_generate.json]
+    deps: [stages/generate.py, stages/shared/params.py, sigdoa/learning/designs.py,
+           sigdoa/learning/dataset.py, sigdoa/learning/measured.py, sigdoa/io/labelled.py,
+           sigdoa/model, sigdoa/support, data/checked, data/inputs/_generate.json]
     params: [array, generate]
     outs: [data/dataset.h5]
 
@@ -22,10 +22,9 @@ stages:
     foreach: ${labels}
     do:
       cmd: python -m stages.off_grid ${key} data/off_grid/${key}.h5
-      deps: [stages/off_grid.py, stages/params.py, sigdoa/learning/designs.py,
-             sigdoa/learning/dataset.py, sigdoa/model, sigdoa/batches.py, sigdoa/errors.py,
-             sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, sigdoa/user_code.py,
-             data/checked, data/inputs/_generate.json, "data/inputs/${key}.off_grid.json"]
+      deps: [stages/off_grid.py, stages/shared/params.py, sigdoa/learning/designs.py,
+             sigdoa/learning/dataset.py, sigdoa/model, sigdoa/support, data/checked,
+             data/inputs/_generate.json, "data/inputs/${key}.off_grid.json"]
       params: [array, generate]
       outs: ["data/off_grid/${key}.h5"]
 
@@ -35,13 +34,7 @@ stages:
       cmd: >-
         python -m stages.train ${key} data/inputs/${key}.json data/dataset.h5 data/off_grid/${key}.h5
         data/models/${key}.safetensors reports/loss/${key}.csv
-      deps: [stages/train.py, stages/checkpoints.py, stages/curves.py, stages/params.py,
-             stages/variants.py, sigdoa/user_code.py, "data/inputs/${key}.json",
-             sigdoa/learning/training, sigdoa/learning/networks, sigdoa/learning/heads.py,
-             sigdoa/learning/labels.py, sigdoa/learning/snapshots.py,
-             sigdoa/learning/dataset.py, sigdoa/learning/hardware.py, sigdoa/errors.py,
-             sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py, sigdoa/weight_files.py,
-             data/dataset.h5, "data/off_grid/${key}.h5"]
+      deps: ["data/inputs/${key}.json", data/dataset.h5, "data/off_grid/${key}.h5"]
       params: [train, "labels.${key}"]
       outs: ["data/models/${key}.safetensors"]
       plots:
@@ -54,14 +47,13 @@ stages:
         python -m stages.evaluate ${key} data/scenes.json data/inputs/${key}.scoring.json
         data/models/${key}.safetensors data/dataset.h5 data/off_grid/${key}.h5
         reports/methods/${key} data/estimates/${key}.h5
-      deps: [stages/evaluate.py, stages/experiment.py, stages/params.py, stages/reading.py,
-             stages/spectra.py, stages/variants.py, sigdoa/evaluation/shapes.py, sigdoa/user_code.py,
-             sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
-             sigdoa/learning, sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py,
-             sigdoa/grid.py, sigdoa/labelled.py, sigdoa/peaks.py, sigdoa/settings.py,
-             sigdoa/weight_files.py, data/scenes.json, "data/inputs/${key}.json",
-             "data/inputs/${key}.scoring.json", "data/models/${key}.safetensors",
-             data/dataset.h5, "data/off_grid/${key}.h5"]
+      deps: [stages/evaluate.py, stages/shared/reading.py, stages/shared/variants.py,
+             stages/shared/spectra.py, sigdoa/evaluation/shapes.py, sigdoa/learning,
+             stages/shared/scoring.py, stages/shared/params.py, sigdoa/evaluation/scenes.py,
+             sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py, sigdoa/io/labelled.py,
+             sigdoa/model, sigdoa/support, data/scenes.json, "data/inputs/${key}.json",
+             "data/inputs/${key}.scoring.json", "data/models/${key}.safetensors", data/dataset.h5,
+             "data/off_grid/${key}.h5"]
       outs: &scores
         - data/estimates/${key}.h5
         - reports/methods/${key}: {cache: false}
@@ -70,13 +62,12 @@ stages:
     cmd: >-
       python -m stages.limit data/scenes.json data/inputs/_limits.json data/dataset.h5
       reports/limits data/limits
-    deps: [stages/limit.py, stages/experiment.py, stages/params.py, stages/reading.py,
-           stages/spectra.py, stages/variants.py, sigdoa/evaluation/shapes.py, sigdoa/user_code.py,
+    deps: [stages/limit.py, stages/shared/reading.py, stages/shared/variants.py,
+           stages/shared/spectra.py, sigdoa/evaluation/shapes.py, sigdoa/evaluation/results.py,
+           sigdoa/learning, stages/shared/scoring.py, stages/shared/params.py,
            sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
-           sigdoa/evaluation/results.py, sigdoa/learning, sigdoa/model, sigdoa/batches.py,
-           sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py, sigdoa/labelled.py, sigdoa/peaks.py,
-           sigdoa/settings.py, sigdoa/weight_files.py, data/scenes.json, data/inputs/_limits.json,
-           data/dataset.h5]
+           sigdoa/io/labelled.py, sigdoa/model, sigdoa/support, data/scenes.json,
+           data/inputs/_limits.json, data/dataset.h5]
     params: [generate, labels]
     outs:
       - data/limits
@@ -88,12 +79,11 @@ stages:
       cmd: >-
         python -m stages.baselines ${key} data/scenes.json data/inputs/${key}.json
         reports/methods/${key} data/estimates/${key}.h5
-      deps: [stages/baselines.py, stages/experiment.py, stages/params.py, stages/spectra.py,
-             sigdoa/evaluation/shapes.py, sigdoa/user_code.py, "data/inputs/${key}.json",
-             sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
-             sigdoa/api.py, sigdoa/estimators, sigdoa/weights, sigdoa/labelled.py, sigdoa/model,
-             sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py, sigdoa/peaks.py,
-             sigdoa/settings.py, sigdoa/weight_files.py, data/scenes.json]
+      deps: [stages/baselines.py, stages/shared/spectra.py, sigdoa/evaluation/shapes.py,
+             sigdoa/api.py, sigdoa/estimators, sigdoa/frontend/observation.py, sigdoa/weights,
+             stages/shared/scoring.py, stages/shared/params.py, sigdoa/evaluation/scenes.py,
+             sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py, sigdoa/io/labelled.py,
+             sigdoa/model, sigdoa/support, data/scenes.json, "data/inputs/${key}.json"]
       params: ["baselines.${key}"]
       outs: *scores
 
@@ -103,20 +93,19 @@ stages:
       cmd: >-
         python -m stages.custom ${key} data/scenes.json data/inputs/${key}.json
         reports/methods/${key} data/estimates/${key}.h5
-      deps: [stages/custom.py, stages/experiment.py, stages/params.py, sigdoa/labelled.py,
+      deps: [stages/custom.py, sigdoa/estimators/user_methods.py, sigdoa/estimators/counting.py,
+             sigdoa/estimators/problem.py, stages/shared/scoring.py, stages/shared/params.py,
              sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
-             sigdoa/model, sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py,
-             sigdoa/settings.py, sigdoa/user_code.py, data/scenes.json,
+             sigdoa/io/labelled.py, sigdoa/model, sigdoa/support, data/scenes.json,
              "data/inputs/${key}.json", "${item.file}"]
       params: ["custom.${key}"]
       outs: *scores
 
   bound:
     cmd: python -m stages.bound data/scenes.json reports/bound.csv
-    deps: [stages/bound.py, stages/experiment.py, stages/params.py, sigdoa/model,
+    deps: [stages/bound.py, stages/shared/scoring.py, stages/shared/params.py,
            sigdoa/evaluation/scenes.py, sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py,
-           sigdoa/batches.py, sigdoa/errors.py, sigdoa/files.py, sigdoa/labelled.py,
-           sigdoa/settings.py, sigdoa/user_code.py, data/scenes.json]
+           sigdoa/io/labelled.py, sigdoa/model, sigdoa/support, data/scenes.json]
     outs:
       - reports/bound.csv: {cache: false}
 
@@ -141,10 +130,9 @@ stages:
   pretrain:
     frozen: true
     cmd: python -m stages.pretrain sigdoa/weights/auto.safetensors reports/pretrain_loss.csv
-    deps: [stages/pretrain.py, stages/checkpoints.py, stages/curves.py, stages/params.py,
-           sigdoa/estimators/auto/network.py, sigdoa/learning, sigdoa/model, sigdoa/batches.py,
-           sigdoa/errors.py, sigdoa/files.py, sigdoa/grid.py, sigdoa/settings.py,
-           sigdoa/weight_files.py]
+    deps: [stages/pretrain.py, stages/shared/checkpoints.py, stages/shared/curves.py,
+           stages/shared/params.py, sigdoa/estimators/auto/network.py, sigdoa/learning,
+           sigdoa/model, sigdoa/support]
     params: [pretrain]
     outs:
       - sigdoa/weights/auto.safetensors: {cache: false}

@@ -15,21 +15,21 @@ from benchmarks.faulty_arrays import ALL, Case, line, ring, square
 from benchmarks.peers import doa_py, doa_py_on_ring, pyargus_on_ring
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import in_turns, seconds
-from sigdoa.batches import Batch
 from sigdoa.evaluation.scenes import Scene
 from sigdoa.evaluation.trials import Trials
 from sigdoa.learning.labels import Sigmoid
 from sigdoa.learning.networks.trained import Architecture, TrainedModel
-from sigdoa.model.geometry import Line
 from sigdoa.model.placing import place_sources
+from sigdoa.model.points import uniform_line
 from sigdoa.model.simulation import (
     draw_snapshots,
     exact_covariance,
-    response,
+    from_first_sensor,
     snapshots_of,
     source_covariance,
 )
-from sigdoa.settings import Array
+from sigdoa.support.batches import Batch
+from sigdoa.support.settings import Array
 
 THROUGHPUT_TARGETS = {"music": 7, "root_music": 7, "esprit": 3.5, "auto": 2}
 ERRORS = {"gain_error_db": 0.5, "phase_error_deg": 5}
@@ -50,8 +50,8 @@ def line_covariance(
     angles: Batch, snr_db: Batch, sensors: int, gains: Batch | None = None
 ) -> Batch:
     """The exact one, of uncorrelated sources on a half-wave line."""
-    array = Line.uniform(sensors, 0.5)
-    arriving = response(array.steering(array.directions(angles)))
+    array = uniform_line(sensors, 0.5)
+    arriving = from_first_sensor(array.response(array.space.from_degrees(angles)))
     if gains is not None:
         arriving = gains[..., np.newaxis] * arriving
     return exact_covariance(arriving, source_covariance(snr_db))

@@ -12,8 +12,8 @@ from scipy.optimize import linear_sum_assignment
 
 import sigdoa
 from benchmarks.tables import Row, show, verdict
-from sigdoa.batches import Batch
 from sigdoa.model.simulation import complex_normal, draw_covariance
+from sigdoa.support.batches import Batch
 
 
 def line(sensors: int, spacing: float = 0.5) -> Batch:

@@ -10,9 +10,9 @@ import sigdoa
 from benchmarks.faulty_arrays import NESTED, Case, ring, square
 from benchmarks.peers import pyargus_on_ring
 from benchmarks.tables import Row, show, verdict
-from sigdoa.batches import Batch
 from sigdoa.evaluation.scores import completed, resolved
-from sigdoa.model.geometry import wrapped
+from sigdoa.model.directions import wrapped
+from sigdoa.support.batches import Batch
 
 TRIALS = 400
 CLOUD = np.random.default_rng(1).uniform(-0.7, 0.7, (10, 3))

@@ -9,13 +9,13 @@ import numpy as np
 import sigdoa
 from benchmarks.estimation import ERRORS, line_covariance
 from benchmarks.tables import Row, show, verdict
-from sigdoa.batches import Batch
 from sigdoa.evaluation.scenes import Scene
 from sigdoa.evaluation.scores import completed, resolved, rmse
 from sigdoa.evaluation.trials import Trials
 from sigdoa.model.placing import place_sources
 from sigdoa.model.simulation import draw_covariance, draw_gains
-from sigdoa.settings import Array
+from sigdoa.support.batches import Batch
+from sigdoa.support.settings import Array
 
 TRIALS, SNAPSHOTS, SPACING = 1000, 1000, 0.5
 

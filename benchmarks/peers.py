@@ -11,7 +11,7 @@ from doa_py.arrays import UniformCircularArray, UniformLinearArray
 from pyargus import directionEstimation as pyargus
 from scipy.signal import find_peaks
 
-from sigdoa.batches import Batch
+from sigdoa.support.batches import Batch
 
 _STEP = 0.25  # degrees, of a MUSIC search
 _HALF_TURN, _TURN = np.arange(-90, 90, _STEP), np.arange(-180, 180, _STEP)

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import launch, peak_megabytes, process
 from sigdoa.evaluation.results import PAPER_METHODS
-from stages.copies import copy_project
+from stages.shared.copies import copy_project
 
 
 def reruns(folder: Path) -> Iterator[Row]:

@@ -12,9 +12,9 @@ from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import process
 from sigdoa.learning.dataset import Dataset
 from sigdoa.learning.networks.trained import TrainedModel
-from stages.copies import copy_project
 from stages.evaluate import validation_losses
-from stages.results import LOSSES
+from stages.shared.copies import copy_project
+from stages.shared.results import LOSSES
 
 _COMMITS = {"0.1.0": "676f1b0", "0.2.0": "f8deb0c"}
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pyroomacoustics as pra
 
-from sigdoa.batches import Batch
-from sigdoa.model.geometry import unit_vectors, wrapped
+from sigdoa.frontend.placement import SOUND
+from sigdoa.model.directions import unit_vectors, wrapped
 from sigdoa.model.simulation import complex_normal
-from sigdoa.recordings.placement import SOUND
-from sigdoa.wideband.sounds import syllables
+from sigdoa.model.sounds import syllables
+from sigdoa.support.batches import Batch
 
 RATE, SECONDS = 16_000, 2
 _HERTZ = np.fft.rfftfreq(SECONDS * RATE, 1 / RATE)

@@ -10,10 +10,10 @@ import sigdoa
 from benchmarks.rooms import RATE, in_room, talker
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import seconds
-from sigdoa.batches import Batch
+from sigdoa.model.layout import ring
 from sigdoa.model.simulation import complex_normal
-from sigdoa.recordings.bearings import Bearing
-from sigdoa.recordings.placement import ring
+from sigdoa.support.batches import Batch
+from sigdoa.tracking.sources import Bearing
 
 WINDOW, WINDOWS, RUNS = 500, 40, 30
 

@@ -15,16 +15,16 @@ from torch import Tensor, nn
 from benchmarks.estimation import line_covariance
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import in_turns, seconds
-from sigdoa.batches import Batch
 from sigdoa.learning.dataset import Dataset
 from sigdoa.learning.designs import Design
 from sigdoa.learning.hardware import best_device, has_native_bfloat16, prepare_for_long_run
 from sigdoa.learning.training import variants
 from sigdoa.learning.training.recipes import RECIPES, Precision
 from sigdoa.model.simulation import draw_snapshots
-from sigdoa.settings import Array
-from stages import params
-from stages.variants import read_variant
+from sigdoa.support.batches import Batch
+from sigdoa.support.settings import Array
+from stages.shared import params
+from stages.shared.variants import read_variant
 
 SHRINK = 10  # training is timed on a dataset this many times smaller
 

@@ -12,9 +12,9 @@ import sigdoa
 from benchmarks.rooms import RATE, SECONDS, diffuse_noise, drone, fan, in_room, talker
 from benchmarks.tables import Row, show, verdict
 from benchmarks.timing import seconds
-from sigdoa.batches import Batch
-from sigdoa.model.geometry import wrapped
-from sigdoa.recordings.placement import ring
+from sigdoa.model.directions import wrapped
+from sigdoa.model.layout import ring
+from sigdoa.support.batches import Batch
 
 TRIALS = 40
 PEERS = ("SRP", "NormMUSIC", "MUSIC")

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sigdoa.errors import InputError
+from sigdoa.support.errors import InputError
 
 if TYPE_CHECKING:
     from sigdoa.api import AmbiguityWarning, covariance, crb, estimate

@@ -1,44 +1,62 @@
 """`sigdoa calibrate`: each channel's gain and phase, from one source in a known direction."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sigdoa.errors import InputError
-from sigdoa.locating import open_finders
-from sigdoa.model.layout import directions_of
-from sigdoa.recordings.calibration import Calibration
-from sigdoa.recordings.formats.opening import paths_in
-from sigdoa.recordings.narrowband import NarrowbandFinder
-from sigdoa.recordings.notes import collected_warnings
-from sigdoa.recordings.options import Options
-from sigdoa.recordings.outputs import require_writable
+from sigdoa.estimators.gains import channel_gains
+from sigdoa.frontend.calibration import FORMAT_VERSION, Calibration
+from sigdoa.frontend.observation import Narrowband
+from sigdoa.io.opening import is_stream, paths_in
+from sigdoa.io.outputs import require_writable
+from sigdoa.model.directions import directions_of
+from sigdoa.model.layout import gaps
+from sigdoa.observing import Input
+from sigdoa.options import Options
+from sigdoa.support.errors import InputError
+from sigdoa.support.notices import Notices
 
 _WIDEST_PITCH = 10  # wavelengths
 
 
+@np.errstate(all="ignore")
 def calibrate(
     source: Any, options: Options, angle: float, output: Path
 ) -> tuple[Calibration, str, list[str]]:
     """Write the calibration. Also returns a line on the array, and the warnings."""
-    with collected_warnings() as warnings, np.errstate(all="ignore"):
-        require_writable([*(paths_in(source) or []), options.array], output=output)
-        [finder, *others], _ = open_finders(
-            source, replace(options, elevation=None), calibrating=True
-        )
-        if others:
+    if is_stream(source):
+        raise InputError("calibrate takes files, not standard input")
+    require_writable([*(paths_in(source) or []), options.array], output=output)
+    notices = Notices(lambda message: None)
+    with ExitStack() as files:
+        opened = Input.of(source, replace(options, elevation=None), None, notices, files)
+        if len(opened.parts) > 1:
             raise InputError(
-                "the recording has captures at several carriers; choose one by --frequency"
+                "the recording has captures at several carriers or headings; "
+                "choose one by --frequency, or by --start and --stop"
             )
-        assert isinstance(finder, NarrowbandFinder)
-        placement = finder.observation.placement
-        if options.pitch and placement.gap > _WIDEST_PITCH:
-            raise InputError(f"the sensors would be {placement.description}{placement.unit_hint}")
-        direction = directions_of(
-            finder.geometry, -angle if options.mirror else angle, options.elevation
-        )
-        calibration = Calibration.measure(finder.observation, finder.geometry, direction[0])
-        calibration.save(output)
-    return calibration, f"{len(placement.positions)} sensors {placement.description}.", warnings
+        [(observation, _)] = opened.wholes()
+    assert isinstance(observation, Narrowband)
+    notices.add_kinds(observation.faults)
+    setting, sensors = observation.setting, observation.setting.whole.sensors
+    if len(setting.live) < sensors:
+        raise InputError("an array with a dead channel cannot be calibrated")
+    gap = float(gaps(setting.positions.reshape(sensors, -1)).min())
+    if options.pitch and gap > _WIDEST_PITCH:
+        raise InputError(f"there would be {setting.text}{setting.unit_hint}")
+    gains = channel_gains(observation, directions_of(setting.whole.space, angle, options.elevation))
+    gains = gains.conj() if options.mirror else gains  # as the observation is mirrored
+    level = 20 * np.log10(np.abs(gains))
+    if np.abs(level - level.mean()).max() > 100:
+        raise InputError("the channels' gains differ by more than a calibration can hold")
+    calibration = Calibration(
+        format_version=FORMAT_VERSION,
+        spacing=gap,
+        gain_db=(level - level.mean()).tolist(),
+        phase_deg=np.angle(gains / gains[0], deg=True).tolist(),
+    )
+    calibration.save(output)
+    return calibration, f"{setting.text}.", notices.messages

@@ -1,32 +1,32 @@
-"""`sigdoa.locate`: all that `sigdoa estimate` does, from files or from samples in memory."""
+"""`sigdoa.locate`: all that `sigdoa estimate` does, from files, a stream or samples in memory.
 
-import heapq
-import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+open -> select -> front end -> observation -> estimator -> estimate -> tracker -> output
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.errors import InputError
-from sigdoa.model.geometry import Line
-from sigdoa.recordings.bearings import Outputs, Window, tabulate
-from sigdoa.recordings.finding import Finder, Finding, Source
-from sigdoa.recordings.formats.opening import open_source, paths_in
-from sigdoa.recordings.live import windows_of
-from sigdoa.recordings.narrowband import NarrowbandFinder
-from sigdoa.recordings.notes import collected_warnings, warn
-from sigdoa.recordings.observation import observe, observe_covariance
-from sigdoa.recordings.options import Options, PathLike
-from sigdoa.recordings.outputs import require_writable
-from sigdoa.recordings.placement import given_positions
-from sigdoa.recordings.recording import Recording
-from sigdoa.recordings.selection import Tuning, tunings, with_sensors
-from sigdoa.wideband.band import is_wideband
-from sigdoa.wideband.finder import WidebandFinder
+from sigdoa.api import method_for
+from sigdoa.estimators.diagnosis import cautions, faults_of
+from sigdoa.estimators.estimator import Estimator
+from sigdoa.estimators.problem import Request
+from sigdoa.frontend.observation import Observation
+from sigdoa.io.opening import is_stream, paths_in
+from sigdoa.io.outputs import require_writable
+from sigdoa.io.selection import in_samples
+from sigdoa.io.table import STOPS, Table, table_in_place, table_when_whole
+from sigdoa.model.directions import Line
+from sigdoa.observing import Input, estimated
+from sigdoa.options import Options, PathLike
+from sigdoa.support.errors import InputError
+from sigdoa.support.notices import Notices
+from sigdoa.tracking.bearings import Bearings
+from sigdoa.tracking.sources import Source, columns, pooled, sources_of
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,18 @@ class Location:
         return {**vars(self), "sources": [source.as_json() for source in self.sources]}
 
 
+@dataclass(frozen=True)
+class Outputs:
+    csv: Path | None = None
+    plot: Path | None = None
+    stream: TextIO | None = None  # takes the windows' table as it grows, if `csv` does not
+    keep_rows: bool = True  # in the result, where they take memory
+    progress: Callable[[float], None] = lambda share: None
+    warn: Callable[[str], None] = lambda message: None
+    # It gets the result before the picture is drawn, which may fail.
+    report: Callable[[Location], None] = lambda location: None
+
+
 def locate(
     source: Any, *, csv: PathLike | None = None, plot: PathLike | None = None, **options: Any
 ) -> Location:
@@ -60,111 +72,127 @@ def locate(
     return run(source, Options(**options), outputs)
 
 
+@np.errstate(all="ignore")
 def run(source: Any, options: Options, outputs: Outputs) -> Location:
-    if outputs.csv and options.window is None:
-        raise InputError("--csv goes with --window")
-    live = isinstance(source, str | list) and [str(name) for name in source[:2]] == ["-"]
-    with collected_warnings() as warnings, np.errstate(all="ignore"):
-        inputs = [*([] if live else paths_in(source) or []), options.calibration, options.array]
-        require_writable(inputs, csv=outputs.csv, plot=outputs.plot)
-        windows = _live_windows(options) if live else iter(())
-        if opening := list(islice(windows, 1)):
-            finders, rate = [opening[0].finder], options.rate
-        else:
-            finders, rate = open_finders(source, options)
-        first = max(finders, key=lambda finder: finder.snapshots)
-        words = convention(isinstance(first.geometry, Line), options.mirror)
-        if size := options.in_samples("window", rate):
-            rows = chain(opening, windows) if live else _windows(finders, size, outputs)
-            sources, fits = tabulate(rows, size, rate, outputs, words, live)
-        else:
-            finding = _overall(finders, options.sources)
-            sources, fits = finding.sources(), finding.fits
-            if outputs.plot:
-                from sigdoa.recordings.pictures import draw_finding  # Matplotlib is slow to import
-
-                draw_finding(first, finding, words, outputs.plot)
-    setting = first.setting + f" Other carriers: {len(finders) - 1}." * (len(finders) > 1)
-    sizes = (first.geometry.sensors, sum(finder.snapshots for finder in finders), first.spacing)
-    return Location(sources, fits, warnings, *sizes, setting, words)
-
-
-def open_finders(
-    source: Any, options: Options, calibrating: bool = False
-) -> tuple[list[Finder], float | None]:
-    """One for each carrier in the recording, and its sample rate."""
-    given = given_positions(options)
-    opened = open_source(source, options, None if given is None else len(given))
-    if not isinstance(opened, Recording):
-        return [NarrowbandFinder(observe_covariance(opened, options, given), options)], None
-    return _finders(opened, options, given, calibrating), opened.rate
-
-
-def _finders(
-    recording: Recording, options: Options, given: Batch | None, calibrating: bool = False
-) -> list[Finder]:
-    recording = with_sensors(recording, options)
-
-    def finder(tuning: Tuning) -> Finder:
-        if is_wideband(recording, options) and not (calibrating or tuning.frequency):
-            wideband = WidebandFinder(recording, tuning, options, given)
-            if options.method == "srp_phat" or (tone := wideband.band.lone_tone) is None:
-                return wideband
-            toned = replace(options, band=None)
-            return NarrowbandFinder(
-                observe(recording, replace(tuning, frequency=tone), toned, given), toned
-            )
-        return NarrowbandFinder(observe(recording, tuning, options, given), options)
-
-    return list(map(finder, tunings(recording, options, calibrating)))
-
-
-def convention(is_line: bool, mirror: bool) -> str:
-    if not is_line:
-        return "Azimuth is anticlockwise from +x, and elevation is up from the x-y plane."
-    end = "last" if mirror else "first"
-    return f"Angles are from broadside; positive points toward the {end} sensor's end of the array."
-
-
-def _overall(finders: list[Finder], sources: int | None) -> Finding:
-    finding = Finding.pooled([finder.whole() for finder in finders])
-    finding = finding.only(np.argsort(-finding.snr_db)[:sources]).ascending()
-    if finding.ambiguous.any():
-        warn("some directions are ambiguous: the array cannot tell them from others")
-    return finding
-
-
-def _windows(finders: list[Finder], size: int, outputs: Outputs) -> Iterator[Window]:
-    lengths = [stop - start for finder in finders for start, stop in finder.spans]
-    if size > max(lengths):
-        raise InputError(f"--window {size} is longer than the {max(lengths)} samples")
-
-    def of(finder: Finder) -> Iterator[Window]:
-        starts = [range(start, stop - size + 1, size) for start, stop in finder.spans]
-        found = finder.windows((start, start + size) for start in chain(*starts))
-        return (
-            Window(start, finder, *rest) for start, rest in zip(chain(*starts), found, strict=True)
+    if options.window is None and (outputs.csv or is_stream(source)):
+        raise InputError(
+            "--csv goes with --window" if outputs.csv else "standard input needs --window"
         )
+    inputs = [*(paths_in(source) or []), options.calibration, options.array]
+    require_writable(inputs, csv=outputs.csv, plot=outputs.plot)
+    method = method_for(options.method, options.code, options.readout)
+    estimator = Estimator(method, Request(options.sources, options.equal_power))
+    notices = Notices(outputs.warn)
+    with ExitStack() as open_files:
+        opened = Input.of(source, options, method, notices, open_files)
+        if options.window is None:
+            location, draw = _whole(opened, estimator)
+        else:
+            size = in_samples(options.window, "--window", opened.rate)
+            location, draw = _over_time(opened, size, estimator, outputs)
+        outputs.report(location)
+        notices.release()
+        if outputs.plot:
+            draw(outputs.plot)
+    return location
 
-    total = sum(length // size for length in lengths)
-    for number, window in enumerate(heapq.merge(*map(of, finders), key=lambda w: w.start), 1):
-        yield window
-        outputs.progress(number / total)
+
+Drawing = Callable[[Path], None]
 
 
-def _live_windows(options: Options) -> Iterator[Window]:
-    """Each window is a recording of its own. Once one has worked, a bad one is only a gap."""
-    given, finder = given_positions(options), None
-    for start, recording in windows_of(sys.stdin.buffer, options):
-        try:
-            [latest] = _finders(recording, options, given)
-            [found], finder = latest.windows(latest.spans), latest
-        except InputError:
-            if finder is None:
-                if recording.read(0, recording.length).any():
-                    raise
-                continue  # a receiver that starts with zeros
-            found = Finding.nothing(finder.geometry), None
-        yield Window(start, finder, *found)
-    if finder is None:
-        raise InputError("every channel is dead: all zeros")
+def _whole(opened: Input, estimator: Estimator) -> tuple[Location, Drawing]:
+    observations, turns = zip(*opened.wholes(), strict=True)
+    estimates, notices = estimated(estimator, observations), opened.notices
+    for observation, found in zip(observations, estimates, strict=True):
+        notices.add_kinds(faults_of(observation, found))
+        for message in cautions(found, observation, estimator):
+            notices.add(message)
+    sources = pooled(list(map(sources_of, estimates, turns)), estimator.request.sources)
+    if any(source.ambiguous for source in sources):
+        notices.add("some directions are ambiguous: the array cannot tell them from others")
+    fits, snapshots = all(found.fits for found in estimates), [o.snapshots for o in observations]
+    main = int(np.argmax(snapshots))
+    location = _location(opened, observations[main], sum(snapshots), sources, fits)
+
+    def draw(path: Path) -> None:
+        from sigdoa.plots.recordings import draw_sources  # Matplotlib is slow to import
+
+        title = location.convention + " The model does not fit." * (not fits)
+        draw_sources(observations[main], turns[main], sources, title, path)
+
+    return location, draw
+
+
+def _over_time(
+    opened: Input, size: int, estimator: Estimator, outputs: Outputs
+) -> tuple[Location, Drawing]:
+    """In the table, a window without sources has a row too. A signal is a stream's ordinary end."""
+    if outputs.plot:
+        from sigdoa.plots.recordings import BearingTimePicture  # Matplotlib is slow to import
+    first, windows = opened.windows(size, estimator, outputs.progress)
+    space = first.setting.whole.space
+    bearings, names = Bearings(size, opened.rate, space), columns(isinstance(space, Line))
+    picture = BearingTimePicture(space) if outputs.plot else None
+    sources: list[Source] = []
+    fits, snapshots, notices = True, 0, opened.notices
+    with _table(outputs, opened.endless) as table, suppress(*STOPS * opened.endless):
+        for window in windows:
+            rows, heading = bearings(window), bearings.heading(window)
+            if table:
+                table.write(names, [row.as_json() for row in rows] or [heading])
+            if outputs.keep_rows:
+                sources += rows
+            if picture:
+                picture.add(window, bearings.time(window), rows)
+            snapshots += window.observation.snapshots if window.observation else 0
+            if snapshots and not heading["fits"]:  # the wait for a first signal is no misfit
+                fits = False
+                notices.add("the model does not fit some windows, or they are silent; see `fits`")
+            notices.release()
+    location = _location(opened, first, snapshots, sources, fits)
+
+    def draw(path: Path) -> None:
+        if picture and picture.rows:
+            picture.save("Time (s)" if opened.rate else "Sample", location.convention, path)
+
+    return location, draw
+
+
+def _table(outputs: Outputs, endless: bool) -> AbstractContextManager[Table | None]:
+    if outputs.csv:
+        return (
+            table_in_place(outputs.csv) if endless else table_when_whole(outputs.csv, outputs.warn)
+        )
+    if (stream := outputs.stream) is None:
+        return nullcontext()
+    return nullcontext(Table(lambda: stream))
+
+
+def _location(
+    opened: Input,
+    main: Observation,
+    snapshots: int,
+    sources: list[Source],
+    fits: bool,
+) -> Location:
+    setting, others = main.setting, max(len(opened.parts) - 1, 0)
+    text = f"{setting.text}; {setting.snapshots_are}: {snapshots}."
+    text += f" Other carriers or headings: {others}." * bool(others)
+    words = "Azimuth is anticlockwise from +x, and elevation is up from the x-y plane."
+    if isinstance(setting.whole.space, Line):
+        end = "last" if opened.listening.array.mirror else "first"
+        words = "Angles are from broadside; positive points toward "
+        words += f"the {end} sensor's end of the array."
+    words += " The array turns, and is taken as it first stood." * any(
+        part.turn for part in opened.parts
+    )
+    return Location(
+        sources,
+        fits,
+        opened.notices.messages,
+        len(setting.live),
+        snapshots,
+        setting.spacing,
+        text,
+        words,
+    )

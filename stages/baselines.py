@@ -7,23 +7,26 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from sigdoa.api import estimate_on
-from sigdoa.batches import Batch, Rows, by_count, pick
-from sigdoa.errors import InputError
+from sigdoa.api import method_for
+from sigdoa.estimators.estimator import Estimator
 from sigdoa.estimators.inputs import normalised
-from sigdoa.estimators.methods import CLASSICAL, NEED_UNIFORM_LINE
+from sigdoa.estimators.methods import CLASSICAL, METHODS, Method
+from sigdoa.estimators.problem import Request
 from sigdoa.estimators.spectral import SPECTRA
 from sigdoa.evaluation.trials import Trials
-from sigdoa.grid import angle_grid
 from sigdoa.model.coarray import capacity, coarray
 from sigdoa.model.concentrated import ConcentratedLikelihood
-from sigdoa.model.conditions import array_geometry
+from sigdoa.model.conditions import array_manifold
 from sigdoa.model.covariance import sample_covariance
-from sigdoa.model.geometry import Geometry
-from sigdoa.model.linalg import diagonal
-from sigdoa.settings import Array
-from stages import params
-from stages.experiment import COUNT, Experiment, Scored, describe
+from sigdoa.model.manifold import Manifold
+from sigdoa.support.batches import Batch, Rows, by_count, pick
+from sigdoa.support.errors import InputError
+from sigdoa.support.grid import angle_grid
+from sigdoa.support.linalg import diagonal
+from sigdoa.support.settings import Array
+from sigdoa.support.user_code import names_a_function
+from stages.shared import params
+from stages.shared.scoring import COUNT, Scored, Scoring, describe
 
 _SPLIT = 0.5  # degrees between the control's estimates
 
@@ -37,40 +40,47 @@ class Baseline(Scored):
     counting: bool = False  # the method is not told the number of sources
     count_rule: Literal["mdl", "aic"] = "mdl"
 
+    def files(self) -> list[str]:
+        return [self.method.rpartition(":")[0]] if names_a_function(self.method) else []
+
+    @cached_property
+    def _method(self) -> Method:
+        return METHODS["bartlett"] if self.method == "split_beam" else method_for(self.method)
+
     def __call__(self, covariance: Batch, trials: Trials) -> dict[str, Batch]:
-        geometry, snapshots, sources = trials.geometry, trials.snapshots, trials.scene.sources
+        manifold, snapshots, sources = trials.manifold, trials.snapshots, trials.scene.sources
         if self.method == "split_beam":
-            peak = estimate_on(geometry, covariance, snapshots, 1, "bartlett").angles
+            peak = Estimator(self._method, Request(1))(manifold, covariance, snapshots).angles
             return {"own": peak + _SPLIT * (np.arange(sources) - (sources - 1) / 2)}
         share = self.subarray_share
-        result = estimate_on(
-            geometry,
-            covariance,
-            snapshots,
+        request = Request(
             None if self.counting else sources,
-            subarray=max(sources + 1, round(share * geometry.sensors)) if share else None,
-            **self.model_dump(exclude={"counting", "subarray_share", *Scored.model_fields}),
+            subarray=max(sources + 1, round(share * manifold.sensors)) if share else None,
+            **self.model_dump(
+                exclude={"method", "counting", "subarray_share", *Scored.model_fields}
+            ),
         )
+        result = Estimator(self._method, request)(manifold, covariance, snapshots)
         if self.counting:
-            angles = strongest(geometry, result.angles, covariance, sources)
+            angles = strongest(manifold, result.angles, covariance, sources)
             return {"own": angles, COUNT: result.count}
         return {"own": result.angles}
 
-    def suited(self, experiment: Experiment) -> Experiment:
+    def suited(self, scoring: Scoring) -> Scoring:
         """Without the scenes that have more sources than the method can find on this array."""
-        geometry = array_geometry(experiment.array)
-        on_line, by_eigenvectors = coarray(geometry).run - 1, geometry.sensors - 1
+        manifold = array_manifold(scoring.array)
+        on_line, by_eigenvectors = coarray(manifold).run - 1, manifold.sensors - 1
         limits = {"ml": by_eigenvectors, "music": max(by_eigenvectors, on_line)}
-        most = limits.get(self.method, capacity(geometry))
-        if self.method in NEED_UNIFORM_LINE or self.forward_backward or self.subarray_share:
+        most = limits.get(self.method, capacity(manifold))
+        if self._method.needs_uniform_line or self.forward_backward or self.subarray_share:
             most = min(most, on_line)
         if self.subarray_share:
             most = min(most, by_eigenvectors)
-        return experiment.only(lambda scene: scene.sources <= most)
+        return scoring.only(lambda scene: scene.sources <= most)
 
     def facts(self) -> dict[str, Any]:
-        special = {"auto": "auto", "split_beam": "control"}
-        return {"family": "counting" if self.counting else special.get(self.method, "classical")}
+        family = "control" if self.method == "split_beam" else self._method.family
+        return {"family": "counting" if self.counting and family != "custom" else family}
 
     @property
     def input(self) -> str:
@@ -90,10 +100,12 @@ class Saved(Scored):
 
     @cached_property
     def _model(self) -> Any:
-        from sigdoa.learning.prediction import model_for  # PyTorch is slow to import
+        from sigdoa.learning.prediction import model_in, require_array  # PyTorch is slow to import
 
         path, *code = map(Path, self.files())
-        return model_for(path, code, array_geometry(params.section(Array, "array")))
+        model = model_in(path, code)
+        require_array(model, array_manifold(params.section(Array, "array")))
+        return model
 
     def __call__(self, data: Batch, trials: Trials) -> dict[str, Batch]:
         from sigdoa.learning.prediction import predict
@@ -105,10 +117,10 @@ class Saved(Scored):
             return {"own": angles}
         covariance = sample_covariance(data) if self.input == "snapshots" else data
         count = np.isfinite(angles).sum(-1)
-        return {"own": strongest(trials.geometry, angles, covariance, sources), COUNT: count}
+        return {"own": strongest(trials.manifold, angles, covariance, sources), COUNT: count}
 
-    def suited(self, experiment: Experiment) -> Experiment:
-        return experiment.only(lambda scene: scene.sources in self._model.task.counts)
+    def suited(self, scoring: Scoring) -> Scoring:
+        return scoring.only(lambda scene: scene.sources in self._model.task.counts)
 
     def facts(self) -> dict[str, Any]:
         return {"family": "saved", "sources": self._model.task.counts}
@@ -121,22 +133,28 @@ class Saved(Scored):
 def read_baseline(name: str) -> Baseline | Saved:
     key, names = f"baselines.{name}", ["auto", "split_beam", *CLASSICAL]
     entry = params.parse(dict[str, Any], params.load()["baselines"][name], key)
-    if not isinstance(method := entry.get("method"), str) or method in names:
+    if (
+        not isinstance(method := entry.get("method"), str)
+        or method in names
+        or names_a_function(method)
+    ):
         return params.parse(Baseline, entry, key)
     if not Path(method).suffix and not Path(method).is_file():
-        raise InputError(f"{key}.method: must be one of {', '.join(names)} or a model's file")
+        raise InputError(
+            f"{key}.method: must be one of {', '.join(names)}, FILE.py:FUNCTION or a model's file"
+        )
     return params.parse(Saved, entry, key)
 
 
-def strongest(geometry: Geometry, found: Batch, covariance: Batch, sources: int) -> Batch:
+def strongest(manifold: Manifold, found: Batch, covariance: Batch, sources: int) -> Batch:
     """[B, K] angles, by the powers that best explain the covariance from all the directions."""
 
     def of_count(rows: Rows, count: int) -> list[Batch]:
         angles = np.pad(found[rows, :count], [(0, 0), (0, sources)], constant_values=np.nan)
         if count <= sources:
             return [angles[:, :sources]]
-        directions = geometry.directions(found[rows, :count])
-        fit = ConcentratedLikelihood.at(geometry, covariance[rows], directions)
+        directions = manifold.space.from_degrees(found[rows, :count])
+        fit = ConcentratedLikelihood.at(manifold, covariance[rows], directions)
         return [pick(angles, np.argsort(-diagonal(fit.source_covariance()))[:, :sources])]
 
     return by_count(np.isfinite(found).sum(-1), of_count)[0]
@@ -144,19 +162,21 @@ def strongest(geometry: Geometry, found: Batch, covariance: Batch, sources: int)
 
 def main(name: str, scenes: str, inputs: str, folder: str, estimates: str) -> None:
     baseline = read_baseline(name)
-    experiment = baseline.suited(Experiment.load(scenes, inputs))
-    experiment.run(name, baseline, "own", Path(folder), Path(estimates), baseline.input)
-    describe(Path(folder), **baseline.facts(), scenes=len(experiment.scenes))
-    if isinstance(baseline, Baseline) and baseline.grid_step and experiment.scenes:
-        from stages.spectra import write_spectra  # SciPy's import takes as long as a quick method
+    scoring = baseline.suited(Scoring.load(scenes, inputs))
+    scoring.run(name, baseline, "own", Path(folder), Path(estimates), baseline.input)
+    describe(Path(folder), **baseline.facts(), scenes=len(scoring.scenes))
+    if isinstance(baseline, Baseline) and baseline.grid_step and scoring.scenes:
+        from stages.shared.spectra import (
+            write_spectra,  # SciPy's import takes as long as a quick method
+        )
 
-        trials = experiment.all_trials()[0]
-        geometry, spectrum = trials.geometry, SPECTRA[baseline.method]
+        trials = scoring.all_trials()[0]
+        manifold, spectrum = trials.manifold, SPECTRA[baseline.method]
         grid = angle_grid(trials.array.fov, baseline.grid_step, closed=False)
 
         def spectra(covariance: Batch) -> Batch:
-            problem, _ = normalised(geometry, trials.snapshots, covariance)
-            return spectrum.values(problem, trials.scene.sources, geometry.directions(grid))
+            problem, _ = normalised(manifold, trials.snapshots, covariance)
+            return spectrum.values(problem, trials.scene.sources, manifold.space.from_degrees(grid))
 
         write_spectra(Path(folder), trials, grid, spectra)
 

@@ -7,20 +7,20 @@ import pandas as pd
 
 from sigdoa.evaluation.trials import Trials
 from sigdoa.model.bounds import cramer_rao
-from stages import params
-from stages.experiment import Experiment, scene_columns, write_table
+from stages.shared import params
+from stages.shared.scoring import Scoring, scene_columns, write_table
 
 
 def rms_bound(trials: Trials, model: str) -> float:
-    geometry, correlation = trials.geometry, trials.scene.correlation
-    directions = geometry.directions(trials.angles)
-    bounds = cramer_rao(geometry, directions, trials.snr_db, trials.snapshots, correlation, model)
+    manifold, correlation = trials.manifold, trials.scene.correlation
+    directions = manifold.space.from_degrees(trials.angles)
+    bounds = cramer_rao(manifold, directions, trials.snr_db, trials.snapshots, correlation, model)
     return float(np.sqrt(np.mean(bounds**2)))
 
 
 def main(scenes: str, path: str) -> None:
     rows = []
-    for trials in Experiment.load(scenes).all_trials():
+    for trials in Scoring.load(scenes).all_trials():
         scene = trials.scene
         alike = not (scene.correlation or scene.power_difference_db or scene.snr_spread_db)
         known = not (scene.file or scene.function)

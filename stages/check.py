@@ -6,28 +6,28 @@ from typing import Any
 
 from pydantic import Field
 
-from sigdoa.errors import InputError
 from sigdoa.evaluation.results import PAPER_LABELS, limit_of
 from sigdoa.evaluation.trials import MeasuredTrials
-from sigdoa.grid import count_steps
-from sigdoa.labelled import Labelled
+from sigdoa.io.labelled import Labelled
 from sigdoa.learning.dataset import sample_bytes
 from sigdoa.learning.designs import Design, combinations
 from sigdoa.learning.measured import measured_splits
 from sigdoa.learning.pretraining import Pretrain
 from sigdoa.model.coarray import capacity
-from sigdoa.model.conditions import Conditions, array_geometry
+from sigdoa.model.conditions import Conditions, array_manifold
 from sigdoa.plots.style import NAMES
-from sigdoa.settings import Array, Settings
-from stages import params
-from stages.attempts import Attempts
-from stages.experiment import Experiment
-from stages.inputs import Inputs, digest
+from sigdoa.support.errors import InputError
+from sigdoa.support.grid import count_steps
+from sigdoa.support.settings import Array, Settings
+from stages.checking.attempts import Attempts
+from stages.checking.inputs import Inputs, digest
+from stages.checking.room import BYTES_PER_ENTRY, require_memory, require_room
 from stages.off_grid import read_off_grid
 from stages.report import Report
-from stages.results import METHOD_SECTIONS
-from stages.room import BYTES_PER_ENTRY, require_memory, require_room
-from stages.studies import Evaluate, is_trained_on
+from stages.shared import params
+from stages.shared.results import METHOD_SECTIONS
+from stages.shared.scoring import Scoring
+from stages.shared.studies import Evaluate, is_trained_on
 from stages.train import Train
 
 _INDEX_BYTES = 24  # of memory per sample, while the dataset is written
@@ -68,7 +68,7 @@ def check_sizes(settings: Params, data: Path) -> None:
 def check_design(settings: Params) -> None:
     design, array = settings.generate, settings.array
     with params.blaming("array.fov" if array.positions is None else "array"):
-        most = capacity(array_geometry(array))
+        most = capacity(array_manifold(array))
     with params.blaming("generate.grid_step"):
         points = count_steps(array.fov, design.grid_step) + 1
     if design.on_grid:
@@ -128,11 +128,11 @@ def check_rows(rows: Labelled) -> None:
         pass
 
 
-def checked_experiment(settings: Params, evaluate: Evaluate, inputs: Inputs) -> Experiment:
+def checked_scoring(settings: Params, evaluate: Evaluate, inputs: Inputs) -> Scoring:
     """Each scene that reads a user's file or runs a user's function is tried."""
     scenes = evaluate.scenes(settings.array)
     files = sorted({scene.file for scene in scenes if scene.file})
-    experiment = Experiment(
+    scoring = Scoring(
         array=settings.array,
         trial_count=evaluate.trials,
         seed=evaluate.seed,
@@ -141,13 +141,13 @@ def checked_experiment(settings: Params, evaluate: Evaluate, inputs: Inputs) -> 
         shared=[file for file in files if is_trained_on(file, settings.generate)],
     )
     with inputs.noting("_scenes", files, "evaluate") as entry, params.blaming("evaluate"):
-        for trials in experiment.model_copy(update={"trial_count": 2}).all_trials():
+        for trials in scoring.model_copy(update={"trial_count": 2}).all_trials():
             check_length(trials.scene, settings.array)
             if isinstance(trials, MeasuredTrials):
                 check_rows(trials.rows)
             elif trials.scene.function or trials.scene.placement:
                 next(trials.covariances())
-    return experiment.model_copy(
+    return scoring.model_copy(
         update={"files": {f: digest(Path(f)) for f in sorted(entry["files"])}}
     )
 
@@ -160,12 +160,12 @@ def main(stamp: str, scenes: str, folder: str, links: str) -> None:
     evaluate = settings.evaluate.completed(array, design)
     check_names(settings, evaluate)
     check_sizes(settings, Path(stamp).parent)
-    experiment = checked_experiment(settings, evaluate, inputs)
+    scoring = checked_scoring(settings, evaluate, inputs)
     if design.file:
         with params.blaming("generate.file"):
-            for rows in measured_splits(design, array, bool(experiment.shared)).values():
+            for rows in measured_splits(design, array, bool(scoring.shared)).values():
                 check_rows(rows)
-    attempts = Attempts(design, evaluate, experiment, inputs)
+    attempts = Attempts(design, evaluate, scoring, inputs)
     for name, entry in settings.labels.items():
         attempts.label(name, entry)
     attempts.limits(list(settings.labels))
@@ -174,7 +174,7 @@ def main(stamp: str, scenes: str, folder: str, links: str) -> None:
     for name in settings.custom:
         attempts.custom(name)
     inputs.write(Path(folder), Path(links))
-    experiment.save(scenes)
+    scoring.save(scenes)
     # The other stages depend on this file. It never changes, so it orders them and reruns none.
     Path(stamp).write_bytes(b"params.yaml is valid\n")
 

@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from sigdoa.batches import Batch
-from sigdoa.errors import InputError
+from sigdoa.estimators.user_methods import UserMethod, first_angles
 from sigdoa.evaluation.trials import Trials
-from sigdoa.user_code import asked_for, definitions
-from stages import params
-from stages.experiment import COUNT, Experiment, Method, Scored, describe
+from sigdoa.support.batches import Batch
+from sigdoa.support.errors import InputError
+from sigdoa.support.user_code import definitions
+from stages.shared import params
+from stages.shared.scoring import COUNT, Method, Scored, Scoring, describe
 
 
 class Custom(Scored):
@@ -25,36 +24,21 @@ class Custom(Scored):
         if not callable(function):
             raise InputError(f"{key}.function: {self.file} defines no {self.function}")
 
+        own = UserMethod(function, key)
+
         def method(data: Batch, trials: Trials) -> dict[str, Batch]:
-            array, sources = trials.array, trials.scene.sources
-            spacing = array.spacing or getattr(trials.geometry, "spacing", None)
-            positions = array.positions or (spacing or 0) * np.arange(array.size)
-            told = {} if self.counting else {"sources": sources}
-            asked = asked_for(function, positions=np.array(positions, float), **told)
-            found = function(data, trials.snapshots, spacing, array.fov, **asked)
-            if self.counting:
-                return _counted(found, len(data), sources, key)
-            angles = np.asarray(found, float)
-            if angles.shape != (len(data), sources):
+            sources = trials.scene.sources
+            told = None if self.counting else sources
+            angles, count = own.angles(data, trials.manifold, trials.snapshots, told)
+            if not self.counting:
+                return {"own": angles}
+            if count is None:
                 raise InputError(
-                    f"{key}: must return [trials, {sources}] angles, not {list(angles.shape)}"
+                    f"{key}: must return a pair: angles [trials, any] and counts [trials]"
                 )
-            return {"own": np.where(np.isfinite(angles), angles, np.nan)}
+            return {"own": first_angles(angles, sources), COUNT: count}
 
         return method
-
-
-def _counted(found: object, trials: int, sources: int, key: str) -> dict[str, Batch]:
-    """The first `sources` of the angles that a row's count includes."""
-    pair = found if isinstance(found, tuple) and len(found) == 2 else ([], [])
-    angles, count = (np.asarray(part, float) for part in pair)
-    if angles.ndim != 2 or len(angles) != trials or count.shape != (trials,):
-        raise InputError(f"{key}: must return a pair: angles [trials, any] and counts [trials]")
-    if not ((count >= 0) & (count % 1 == 0)).all():
-        raise InputError(f"{key}: its counts must be whole numbers from 0")
-    angles = np.pad(angles, [(0, 0), (0, sources)], constant_values=np.nan)[:, :sources]
-    kept = np.isfinite(angles) & (np.arange(sources) < count[:, np.newaxis])
-    return {"own": np.where(kept, angles, np.nan), COUNT: count.astype(int)}
 
 
 def read_custom(name: str) -> Custom:
@@ -62,9 +46,9 @@ def read_custom(name: str) -> Custom:
 
 
 def main(name: str, scenes: str, inputs: str, folder: str, estimates: str) -> None:
-    experiment, entry = Experiment.load(scenes, inputs), read_custom(name)
+    scoring, entry = Scoring.load(scenes, inputs), read_custom(name)
     method = entry.method(f"custom.{name}")
-    experiment.run(name, method, "own", Path(folder), Path(estimates), entry.input)
+    scoring.run(name, method, "own", Path(folder), Path(estimates), entry.input)
     describe(Path(folder), family="custom")
 
 

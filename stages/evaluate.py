@@ -5,7 +5,6 @@ from pathlib import Path
 
 import torch
 
-from sigdoa.batches import Batch
 from sigdoa.evaluation.trials import Trials
 from sigdoa.learning.dataset import Dataset
 from sigdoa.learning.hardware import prepare_for_long_run
@@ -17,11 +16,12 @@ from sigdoa.learning.readouts import spectra_of
 from sigdoa.learning.snapshots import snapshots_for
 from sigdoa.learning.training.feeds import validation_batches
 from sigdoa.learning.training.recipes import CURVE_SAMPLES
-from stages import params
-from stages.experiment import Experiment, describe
-from stages.reading import Reading
-from stages.spectra import write_spectra
-from stages.variants import read_variant
+from sigdoa.support.batches import Batch
+from stages.shared import params
+from stages.shared.reading import Reading
+from stages.shared.scoring import Scoring, describe
+from stages.shared.spectra import write_spectra
+from stages.shared.variants import read_variant
 
 
 def validation_losses(model: TrainedModel, dataset: Dataset) -> dict[str, float]:
@@ -41,25 +41,25 @@ def main(
     folder: str,
     estimates: str,
 ) -> None:
-    experiment, variant = Experiment.load(scenes), read_variant(name)
+    scoring, variant = Scoring.load(scenes), read_variant(name)
     model = TrainedModel.load(Path(model_path), variant.code)
     head, task, kind = model.head, model.task, model.network.input
     reading = Reading(head, task, json.loads(Path(inputs).read_bytes())["readouts"])
     if not isinstance(head, Label):  # only a curve can be read for any number of sources
-        experiment = experiment.only(lambda scene: scene.sources in task.counts)
+        scoring = scoring.only(lambda scene: scene.sources in task.counts)
 
     def method(data: Batch, trials: Trials) -> dict[str, Batch]:
         return reading(predicted_labels(model, data), trials.scene.sources)
 
-    experiment.run(name, method, reading.chosen, Path(folder), Path(estimates), kind)
+    scoring.run(name, method, reading.chosen, Path(folder), Path(estimates), kind)
     dataset = Dataset(Path(off_grid_path if variant.off_grid else on_grid_path))
     facts = model.facts | validation_losses(model, dataset)
-    facts |= {"sources": task.counts, "scenes": len(experiment.scenes)}
+    facts |= {"sources": task.counts, "scenes": len(scoring.scenes)}
     describe(Path(folder), family="label", network=model.architecture.kind, **facts)
     if isinstance(head, Label):
         write_spectra(
             Path(folder),
-            experiment.all_trials()[0],
+            scoring.all_trials()[0],
             head.grid(task.fov).numpy(),
             lambda data: spectra_of(predicted_labels(model, data), head),
             kind,

@@ -13,17 +13,16 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
-from sigdoa.errors import InputError
 from sigdoa.evaluation.claims import repeat_verdicts
-from sigdoa.settings import Settings
-from stages import params
+from sigdoa.support.errors import InputError
+from sigdoa.support.settings import Settings
 from stages.cluster.clusters import add_options
 from stages.cluster.dispatch import run_jobs
 from stages.cluster.home import Home
 from stages.cluster.worker import git
-from stages.copies import overridden
-from stages.experiment import write_table
-from stages.results import (
+from stages.shared import params
+from stages.shared.copies import overridden
+from stages.shared.results import (
     LOSSES,
     headline_table,
     learning_curves,
@@ -31,7 +30,8 @@ from stages.results import (
     read_results,
     setting_of,
 )
-from stages.studies import read_evaluate
+from stages.shared.scoring import write_table
+from stages.shared.studies import read_evaluate
 
 _REPORTS = Path("reports")
 _GATHERED = ("params.yaml", "reports/methods", "reports/loss")

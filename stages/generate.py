@@ -5,8 +5,8 @@ from pathlib import Path
 
 from sigdoa.learning.designs import Design
 from sigdoa.learning.measured import write_measured
-from sigdoa.settings import Array
-from stages import params
+from sigdoa.support.settings import Array
+from stages.shared import params
 
 
 def main(inputs: str, dataset: str) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from sigdoa.batches import Batch
 from sigdoa.evaluation.results import limit_of
 from sigdoa.learning.dataset import Dataset
 from sigdoa.learning.designs import Design
@@ -18,20 +17,21 @@ from sigdoa.learning.losses import Losses
 from sigdoa.learning.readouts import spectra_of
 from sigdoa.learning.training.feeds import validation_batches
 from sigdoa.learning.training.recipes import CURVE_SAMPLES
-from stages import params
-from stages.experiment import Experiment, describe
-from stages.reading import Reading
-from stages.spectra import write_spectra
-from stages.variants import read_variant
+from sigdoa.support.batches import Batch
+from stages.shared import params
+from stages.shared.reading import Reading
+from stages.shared.scoring import Scoring, describe
+from stages.shared.spectra import write_spectra
+from stages.shared.variants import read_variant
 
 
 class Limits:
     """Those of several labels, which share the work of the posterior."""
 
-    def __init__(self, labels: dict[str, Label], design: Design, experiment: Experiment) -> None:
-        self.labels, self.experiment = labels, experiment
-        self.task = Task(experiment.array.fov, design.counts)
-        self.posterior = Posterior(design, experiment.array)
+    def __init__(self, labels: dict[str, Label], design: Design, scoring: Scoring) -> None:
+        self.labels, self.scoring = labels, scoring
+        self.task = Task(scoring.array.fov, design.counts)
+        self.posterior = Posterior(design, scoring.array)
         self.targets = {name: self.posterior.targets(label) for name, label in labels.items()}
 
     def score(
@@ -43,13 +43,13 @@ class Limits:
         with ExitStack() as stack:
             recorders = {
                 name: stack.enter_context(
-                    self.experiment.recording(
+                    self.scoring.recording(
                         readings[name].chosen, folders[name], estimates / f"{limit_of(name)}.h5"
                     )
                 )
                 for name in self.labels
             }
-            for trials in self.experiment.tracked_trials("limit"):
+            for trials in self.scoring.tracked_trials("limit"):
                 found: dict[str, list[dict[str, Batch]]] = {name: [] for name in self.labels}
                 for covariance in trials.covariances():
                     for name, curves in self.posterior.means(covariance, self.targets).items():
@@ -63,8 +63,8 @@ class Limits:
         def spectra(covariance: Batch) -> Batch:
             return spectra_of(self.posterior.means(covariance, target)[name], label)
 
-        grid = label.grid(self.experiment.array.fov).numpy()
-        write_spectra(folder, self.experiment.all_trials()[0], grid, spectra)
+        grid = label.grid(self.scoring.array.fov).numpy()
+        write_spectra(folder, self.scoring.all_trials()[0], grid, spectra)
 
     def losses(self, dataset: Dataset) -> dict[str, dict[str, float]]:
         """The least that a network can have, and that of one which ignores its input."""
@@ -85,7 +85,7 @@ class Limits:
 
 
 def main(scenes: str, inputs: str, dataset: str, reports: str, estimates: str) -> None:
-    experiment, design = Experiment.load(scenes, inputs), params.section(Design, "generate")
+    scoring, design = Scoring.load(scenes, inputs), params.section(Design, "generate")
     folders = {name: Path(reports, limit_of(name)) for name in params.load()["labels"]}
     Path(estimates).mkdir(parents=True, exist_ok=True)
     labels: dict[str, Label] = {}
@@ -96,13 +96,13 @@ def main(scenes: str, inputs: str, dataset: str, reports: str, estimates: str) -
         elif variant.off_grid:
             obstacle = "it trains on continuous angles"
         else:
-            array = experiment.array
+            array = scoring.array
             obstacle = design_obstacle(design, array) or label_obstacle(head, design, array)
             labels |= {} if obstacle else {name: head}
         if obstacle:
             describe(folder, family="limit", scenes=0, obstacle=obstacle)
     if labels:
-        limits = Limits(labels, design, experiment)
+        limits = Limits(labels, design, scoring)
         limits.score(folders, Path(estimates), json.loads(Path(inputs).read_bytes())["readouts"])
         for name, losses in limits.losses(Dataset(Path(dataset))).items():
             limits.draw(name, folders[name])

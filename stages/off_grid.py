@@ -4,8 +4,8 @@ from pathlib import Path
 
 from sigdoa.learning.dataset import write_dataset
 from sigdoa.learning.designs import Design, OffGrid
-from sigdoa.settings import Array
-from stages import params
+from sigdoa.support.settings import Array
+from stages.shared import params
 
 
 def read_off_grid(name: str) -> OffGrid | None:

@@ -5,10 +5,10 @@ from pathlib import Path
 from sigdoa.estimators.auto.network import ARCHITECTURE
 from sigdoa.learning.hardware import prepare_for_long_run
 from sigdoa.learning.pretraining import Pretrain, pretrain
-from sigdoa.weight_files import save_weights
-from stages import params
-from stages.checkpoints import checkpoint_path
-from stages.curves import write_curve
+from sigdoa.support.weight_files import save_weights
+from stages.shared import params
+from stages.shared.checkpoints import checkpoint_path
+from stages.shared.curves import write_curve
 
 
 def main(weights_path: str, curve_path: str) -> None:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from stages import params
-from stages.copies import copy_project
+from stages.shared import params
+from stages.shared.copies import copy_project
 
 _REDUCED = {
     "generate.draws": 1,

@@ -14,12 +14,11 @@ from sigdoa.learning.training.recipes import RECIPES
 from sigdoa.plots.learning import learning_figure
 from sigdoa.plots.studies import method_styles
 from sigdoa.plots.style import footnote, journal, plain, save
-from sigdoa.settings import Array, Settings
-from stages import params
-from stages.experiment import Experiment, write_table
-from stages.figures import paper_figures, study_figures
-from stages.page import render_page
-from stages.results import (
+from sigdoa.support.settings import Array, Settings
+from stages.reporting.figures import paper_figures, study_figures
+from stages.reporting.page import render_page
+from stages.shared import params
+from stages.shared.results import (
     LOSSES,
     Facts,
     headline_table,
@@ -28,7 +27,8 @@ from stages.results import (
     read_results,
     setting_of,
 )
-from stages.studies import read_evaluate
+from stages.shared.scoring import Scoring, write_table
+from stages.shared.studies import read_evaluate
 
 
 class Report(Settings):
@@ -59,7 +59,7 @@ def of_this_setting(path: str) -> pd.DataFrame:
 
 def main(scenes: str, reports: str, repeats: str, other_curves: str) -> None:
     folder, (array, design, settings) = Path(reports), read_evaluate(params.load())
-    experiment, report = Experiment.load(scenes), params.section(Report, "report")
+    scoring, report = Scoring.load(scenes), params.section(Report, "report")
     bounds = pd.read_csv(folder / "bound.csv")
     results, facts = read_results(array, settings, method_folders(folder), bounds)
 
@@ -78,7 +78,7 @@ def main(scenes: str, reports: str, repeats: str, other_curves: str) -> None:
 
     styles = method_styles(results, report.names)
     with journal():
-        papers = paper_figures(experiment, settings, results, tables, styles)
+        papers = paper_figures(scoring, settings, results, tables, styles)
         if not curves.empty:
             full_length = RECIPES["paper"].epochs, design.sizes(array)["training"]
             figure = learning_figure(curves, of_this_setting(other_curves), *full_length, styles)
@@ -95,7 +95,7 @@ def main(scenes: str, reports: str, repeats: str, other_curves: str) -> None:
     if evidence is not results:
         opening.insert(0, "**This run's array or dataset is not the paper's.**")
     page = render_page(
-        experiment, results, facts, tables, headlines, claims, list(papers), report.note, opening
+        scoring, results, facts, tables, headlines, claims, list(papers), report.note, opening
     )
     (folder / "README.md").write_text(page, encoding="utf-8", newline="\n")
 

@@ -12,11 +12,11 @@ from typing import Any
 
 import pandas as pd
 
-from sigdoa.errors import InputError
 from sigdoa.plots.style import journal, save
 from sigdoa.plots.sweeps import sweep_figure
-from stages import params
-from stages.experiment import write_table
+from sigdoa.support.errors import InputError
+from stages.shared import params
+from stages.shared.scoring import write_table
 
 
 def finished(shown: list[dict[str, Any]]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -11,11 +11,11 @@ from sigdoa.learning.networks.trained import TrainedModel
 from sigdoa.learning.snapshots import snapshots_for
 from sigdoa.learning.training.recipes import RECIPES, Precision, Recipe
 from sigdoa.learning.training.variants import train_variant
-from sigdoa.settings import Seed, Settings
-from stages import params
-from stages.checkpoints import checkpoint_path
-from stages.curves import write_curve
-from stages.variants import Variant, read_variant
+from sigdoa.support.settings import Seed, Settings
+from stages.shared import params
+from stages.shared.checkpoints import checkpoint_path
+from stages.shared.curves import write_curve
+from stages.shared.variants import Variant, read_variant
 
 
 class Train(Settings):

@@ -1,20 +1,21 @@
 """The commands and their options. Each imports its work when called, so --help is instant."""
 
+import io
 import math
 import signal
 import sys
 import threading
-from json import dumps
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
-from sigdoa.errors import InputError
+from sigdoa.support.errors import InputError
 
 if TYPE_CHECKING:
-    from sigdoa.recordings.options import Options
+    from sigdoa.options import Options
 
 app = typer.Typer(
     help="Directions of sources from the recordings of a sensor array.",
@@ -65,7 +66,7 @@ Mirror = Annotated[bool, Option("--mirror", help="Positive angles lean toward th
 
 def _options(arguments: dict[str, Any]) -> "Options":
     """From those of a command's arguments that `Options` has."""
-    from sigdoa.recordings.options import Options
+    from sigdoa.options import Options
 
     return Options(**{k: v for k, v in arguments.items() if k in Options.__dataclass_fields__})
 
@@ -87,8 +88,8 @@ def estimate(
     method: Annotated[
         str,
         Option(
-            help="auto, bartlett, mvdr, music, root_music, esprit, ml, sbl, spice, srp_phat "
-            "or a model's file."
+            help="auto, bartlett, mvdr, music, root_music, esprit, ml, sbl, spice, srp_phat, "
+            "a model's file or FILE.py:FUNCTION."
         ),
     ] = "auto",
     code: Annotated[
@@ -128,20 +129,13 @@ def estimate(
     """Print the directions of the sources in a recording."""
     options = _options(locals())
     from sigdoa.cli import text
-    from sigdoa.locating import run
-    from sigdoa.recordings.bearings import Outputs
+    from sigdoa.locating import Outputs, run
 
     stream = None if json or csv else sys.stdout
     # Rows that scroll past on the terminal show the progress themselves, and would break a bar.
     with text.progress_bar(bool(window) and not (stream and stream.isatty())) as progress:
-        location = run(files, options, Outputs(csv, plot, stream, json, progress))
-    if json:
-        print(dumps(location.as_json(), allow_nan=False))
-    elif window:
-        print(location.setting, location.convention, sep="\n", file=sys.stderr)
-    else:
-        print(text.describe(location))
-    text.print_warnings(location.warnings)
+        report = partial(text.print_location, as_json=json, windowed=bool(window))
+        run(files, options, Outputs(csv, plot, stream, json, progress, text.print_warning, report))
 
 
 @app.command()
@@ -183,7 +177,8 @@ def calibrate(
     ):
         print(f"channel {channel}: {gain:+.2f} dB, {phase:+.1f}°")
     print(f"Wrote {output}; apply it with --calibration.")
-    text.print_warnings(warnings)
+    for message in warnings:
+        text.print_warning(message)
 
 
 @app.command()
@@ -233,20 +228,30 @@ def simulate(
         coupling=coupling,
         noise_correlation=noise_correlation,
     )
-    scene = simulating.Scene(
+    emitters = simulating.Emitters(
         angle or [10.0, 12.0], elevation, snr or [10.0], conditions, array_seed
     )
-    print(
-        f"Wrote {output}: {simulating.simulate(output, scene, options, sensors, snapshots, seed)}."
+    written = simulating.simulate(
+        output, emitters, options.array_spec(), frequency, sensors, snapshots, seed
     )
+    print(f"Wrote {output}: {written}.")
+
+
+def _prepare_process() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale has no ° or ±
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if threading.current_thread() is not threading.main_thread():
+        return
+    # Leaving by an exception keeps a table, and removes any other half-written file on the way.
+    for number in (s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Every failure that a user can cause is one line on stderr."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    if threading.current_thread() is threading.main_thread():
-        # Leaving by an exception removes any half-written file on the way.
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    _prepare_process()
     try:
         return int(app(arguments or ["--help"], "sigdoa", standalone_mode=False) or 0)
     except typer.TyperException as error:

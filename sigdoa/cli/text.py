@@ -1,12 +1,13 @@
 """Results as the commands print them."""
 
+import json
 import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sigdoa.locating import Location
-from sigdoa.recordings.finding import Source
+from sigdoa.tracking.sources import Source
 
 
 def _angle(value: float, deviation: float) -> str:
@@ -23,16 +24,24 @@ def _line(number: int, source: Source, fits: bool) -> str:
     return f"source {number}: {direction}  SNR {source.snr_db:.1f} dB{doubts}"
 
 
-def describe(location: Location) -> str:
+def _describe(location: Location) -> str:
     lines = [
         _line(number, source, location.fits) for number, source in enumerate(location.sources, 1)
     ]
     return "\n".join([location.setting, location.convention, *(lines or ["no sources"])])
 
 
-def print_warnings(warnings: list[str]) -> None:
-    for message in warnings:
-        print("warning:", *message.split(), file=sys.stderr)
+def print_warning(message: str) -> None:
+    print("warning:", *message.split(), file=sys.stderr, flush=True)
+
+
+def print_location(location: Location, as_json: bool, windowed: bool) -> None:
+    if as_json:
+        print(json.dumps(location.as_json(), allow_nan=False), flush=True)
+    elif windowed:
+        print(location.setting, location.convention, sep="\n", file=sys.stderr)
+    else:
+        print(_describe(location), flush=True)
 
 
 @contextmanager

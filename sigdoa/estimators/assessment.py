@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from sigdoa.batches import Batch, Rows, by_count, pick
-from sigdoa.estimators.auto.search import auto
+from sigdoa.estimators.auto.estimator import auto
+from sigdoa.estimators.levels import at_one_level
 from sigdoa.estimators.problem import Problem, Sources
+from sigdoa.support.batches import Batch, Rows, by_count, pick
 
 _FURTHEST = 0.25  # beamwidths that a trusted direction can be from the likelihood's
 
@@ -14,24 +15,25 @@ def assess(problem: Problem, directions: Batch) -> Sources:
 
     `directions` is [B, K, C], with NaN after those that were found.
     """
-    geometry = problem.geometry
+    space, (problem, levelled) = problem.space, at_one_level(problem)
 
     def of_count(rows: Rows, count: int) -> Sources:
         own = directions[rows, :count]
         reference = auto(problem.select(rows), count, start=own)
-        order = matched(geometry.distance(own[:, :, None], reference.directions[:, None]))
-        offset = geometry.offset(own, pick(reference.directions, order))
-        covariance = pick(reference.covariance, order) + geometry.square_error(own, offset)
-        near = (offset**2).sum(-1) < (_FURTHEST * geometry.beamwidth) ** 2
+        order = matched(space.distance(own[:, :, None], reference.directions[:, None]))
+        offset = space.offset(own, pick(reference.directions, order))
+        covariance = pick(reference.covariance, order) + space.square_error(own, offset)
+        near = (offset**2).sum(-1) < (_FURTHEST * problem.manifold.beamwidth) ** 2
         fits = reference.fits & near.all(-1)
-        return Sources(own, covariance, pick(reference.power, order), reference.noise, fits)
+        power = pick(reference.power, order)
+        return Sources(own, covariance, power, reference.noise, fits, levelled[rows])
 
     counts = (~np.isnan(directions[..., 0])).sum(-1)
     found = Sources(*by_count(counts, of_count))
     missing = ((0, 0), (0, directions.shape[1] - found.power.shape[1]))
     covariance = np.pad(found.covariance, (*missing, (0, 0), (0, 0)), constant_values=np.nan)
     power = np.pad(found.power, missing, constant_values=np.nan)
-    return Sources(directions, covariance, power, found.noise, found.fits)
+    return found._replace(directions=directions, covariance=covariance, power=power)
 
 
 def matched(distances: Batch) -> Batch:

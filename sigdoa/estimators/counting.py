@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sigdoa.batches import Batch
+from sigdoa.support.batches import Batch
 
 _TRACY_WIDOM_MARGIN = 1.5  # exceeded by white noise about once in 10,000
 

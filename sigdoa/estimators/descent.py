@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.geometry import Geometry
-from sigdoa.model.linalg import finite, solve
+from sigdoa.model.manifold import Manifold
+from sigdoa.support.batches import Batch
+from sigdoa.support.linalg import finite, solve
 
 REACH = 1 / 3  # the furthest that one step moves a direction, in beamwidths
 
@@ -23,13 +23,15 @@ class Proposal(NamedTuple):
 
 
 def propose(
-    cost: Batch, score: Batch, information: Batch, geometry: Geometry, sources: int
+    cost: Batch, score: Batch, information: Batch, manifold: Manifold, sources: int
 ) -> Proposal:
     """The step F⁻¹ g. The parameters begin with each source's direction."""
     step = finite(solve(information, score[..., np.newaxis])[..., 0])
     gain = np.vecdot(step, score) / 2
-    furthest = np.abs(step[:, : sources * geometry.dimensions]).max(-1, keepdims=True, initial=0)
-    return Proposal(cost, step / np.maximum(furthest / (REACH * geometry.beamwidth), 1), gain)
+    furthest = np.abs(step[:, : sources * manifold.space.dimensions]).max(
+        -1, keepdims=True, initial=0
+    )
+    return Proposal(cost, step / np.maximum(furthest / (REACH * manifold.beamwidth), 1), gain)
 
 
 def descend(
@@ -59,15 +61,15 @@ def descend(
     return parameters, cost, step
 
 
-def distinct_starts(geometry: Geometry, starts: Sequence[Batch]) -> tuple[Batch, Batch]:
+def distinct_starts(manifold: Manifold, starts: Sequence[Batch]) -> tuple[Batch, Batch]:
     """The starts [B, K, C] that are neither NaN nor like an earlier one, and the row of each."""
     kept = []
     for number, start in enumerate(starts):
         usable = ~np.isnan(start).any((1, 2))
         for earlier in starts[:number]:
-            apart = geometry.distance(start[:, :, np.newaxis], earlier[:, np.newaxis])
+            apart = manifold.space.distance(start[:, :, np.newaxis], earlier[:, np.newaxis])
             nearest = np.maximum(apart.min(1, initial=np.inf), apart.min(2, initial=np.inf))
-            usable &= ~(nearest.max(-1, initial=0) < _SAME_START * geometry.beamwidth)
+            usable &= ~(nearest.max(-1, initial=0) < _SAME_START * manifold.beamwidth)
         kept.append(np.flatnonzero(usable))
     return np.concatenate([s[rows] for s, rows in zip(starts, kept, strict=True)]), np.concatenate(
         kept

@@ -1,71 +1,63 @@
-"""The table from a classical method's name to its algorithm, and the options that they share."""
+"""The one table of methods."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
-
-from sigdoa.batches import Batch, by_count
-from sigdoa.errors import InputError
-from sigdoa.estimators.counting import information_criterion
+from sigdoa.estimators import sparse, spectral, subspace
+from sigdoa.estimators.auto.estimator import auto
+from sigdoa.estimators.classical import Algorithm, Classical
 from sigdoa.estimators.ml import maximum_likelihood
-from sigdoa.estimators.problem import Problem
-from sigdoa.estimators.sparse import sbl, spice
-from sigdoa.estimators.spectral import SPECTRA
-from sigdoa.estimators.subspace import averaged, esprit, on_uniform_line, root_music
-from sigdoa.model.coarray import coarray
-from sigdoa.peaks import highest_peaks
-
-CLASSICAL: dict[str, Callable[[Problem, int], Batch]] = {
-    **SPECTRA,
-    "root_music": root_music,
-    "esprit": esprit,
-    "ml": maximum_likelihood,
-    "sbl": sbl,
-    "spice": spice,
-}
-NEED_UNIFORM_LINE = ("root_music", "esprit")
-COUNT_RULES = ("mdl", "aic")
+from sigdoa.estimators.problem import Problem, Request, Sources
+from sigdoa.estimators.result import Estimate
+from sigdoa.estimators.wideband import estimator as wideband
+from sigdoa.estimators.wideband import spectral as wideband_spectra
+from sigdoa.frontend.observation import Wideband
+from sigdoa.support.batches import Batch
 
 
 @dataclass(frozen=True)
-class Classical:
-    name: str
-    sources: int | None
-    forward_backward: bool = False
-    subarray: int | None = None
-    count_rule: str = "mdl"
-    grid: Batch | None = None  # [G, C]; confines a spectral method's peaks to it
+class Method:
+    """A user's function and a trained model are made into one too."""
 
-    def __call__(self, problem: Problem) -> Batch:
-        """Directions [B, K, C]. Without `sources`, K is the largest count in the batch."""
-        if self.forward_backward or self.subarray:
-            problem = self._averaged(on_uniform_line(problem, self.sources or 0, "averaging"))
-        if self.sources is not None:
-            return self._locate(problem, self.sources)
-        counts = information_criterion(problem.values, problem.snapshots, self.count_rule)
-        return by_count(counts, lambda rows, count: [self._locate(problem.select(rows), count)])[0]
+    family: str
+    # Gives directions [B, K, C], or all that is known of them if it works that out itself.
+    narrowband: Callable[[Problem, Request], Batch | Sources] | None
+    wideband: Callable[[Wideband, int | None], Estimate] | None = None
+    options: tuple[str, ...] = ()  # the fields of a `Request` that it takes, beside `sources`
+    needs_uniform_line: bool = False
+    models_gains: bool = False
+    thread_safe: bool = True
 
-    def _averaged(self, problem: Problem) -> Problem:
-        subarray = min(self.subarray or problem.sensors, problem.sensors)
-        # Averaging acts as more snapshots, which matters to the count when there are few.
-        copies = (problem.sensors - subarray + 1) * (1 + self.forward_backward)
-        snapshots = max(problem.snapshots, min(problem.snapshots * copies, subarray))
-        return replace(averaged(problem, subarray, self.forward_backward), snapshots=snapshots)
 
-    def _locate(self, problem: Problem, sources: int) -> Batch:
-        if self.name in NEED_UNIFORM_LINE:
-            problem = on_uniform_line(problem, sources, self.name)
-        elif sources >= problem.sensors and self.name in ("music", "ml"):
-            if self.name == "ml" or coarray(problem.geometry).run <= sources:
-                raise InputError(
-                    f"{self.name} finds at most {problem.sensors - 1} sources on this array, "
-                    f"not {sources}; use auto"
-                )
-            problem = on_uniform_line(problem, sources, self.name)
-        if not sources:
-            return problem.no_directions()
-        if self.grid is None:
-            return CLASSICAL[self.name](problem, sources)
-        found = highest_peaks(SPECTRA[self.name].values(problem, sources, self.grid), sources)
-        return np.where(found[..., np.newaxis] < 0, np.nan, self.grid[found])
+def _classical(
+    name: str,
+    algorithm: Algorithm,
+    needs_uniform_line: bool = False,
+    across_bins: wideband_spectra.Algorithm | None = None,
+) -> Method:
+    options = ("forward_backward", "subarray", *["grid_step"] * (name in spectral.SPECTRA))
+    narrowband = Classical(name, algorithm, needs_uniform_line)
+    broad = across_bins and partial(wideband.by_spectrum, across_bins)
+    return Method("classical", narrowband, broad, options, needs_uniform_line)
+
+
+METHODS = {
+    "auto": Method(
+        "auto",
+        lambda problem, request: auto(problem, request.sources, request.equal_power),
+        wideband.by_mixture,
+        ("equal_power",),
+        models_gains=True,
+    ),
+    "bartlett": _classical("bartlett", spectral.SPECTRA["bartlett"]),
+    "mvdr": _classical("mvdr", spectral.SPECTRA["mvdr"]),
+    "music": _classical("music", spectral.SPECTRA["music"], across_bins=wideband_spectra.music),
+    "root_music": _classical("root_music", subspace.root_music, needs_uniform_line=True),
+    "esprit": _classical("esprit", subspace.esprit, needs_uniform_line=True),
+    "ml": _classical("ml", maximum_likelihood),
+    "sbl": _classical("sbl", sparse.sbl),
+    "spice": _classical("spice", sparse.spice),
+    "srp_phat": Method("classical", None, partial(wideband.by_spectrum, wideband_spectra.srp_phat)),
+}
+CLASSICAL = [name for name, own in METHODS.items() if own.family == "classical" and own.narrowband]

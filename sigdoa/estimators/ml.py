@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from sigdoa.batches import Batch, chunks
 from sigdoa.estimators.descent import REACH, Proposal, cheapest, descend, distinct_starts, propose
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.spectral import SPECTRA
-from sigdoa.estimators.subspace import averaged, esprit, spacing_of
+from sigdoa.estimators.subspace import averaged, esprit
 from sigdoa.model.concentrated import ConcentratedLikelihood
-from sigdoa.model.linalg import adjoint
 from sigdoa.model.scan import DENSITY, scanner
+from sigdoa.support.batches import Batch, chunks
+from sigdoa.support.linalg import adjoint
 
 _TOLERANCE = 0.01  # nats
 _WORTH_ANOTHER_SWEEP = 0.1  # nats
@@ -24,22 +24,22 @@ def maximum_likelihood(problem: Problem, sources: int) -> Batch:
 
     The second part is alternating projection (Ziskind and Wax, 1988).
     """
-    scanned = len(scanner(problem.geometry, 2 * DENSITY).points)
+    scanned = len(scanner(problem.manifold, 2 * DENSITY).points)
     entries = max(problem.sensors**2 * (1 + _PLACES * sources), scanned)
     parts = chunks(len(problem), entries, _CHUNK_ENTRIES)
     return np.concatenate([_search(problem.select(part), sources) for part in parts])
 
 
 def _search(problem: Problem, sources: int) -> Batch:
-    geometry, directions = problem.geometry, problem.no_directions()
+    manifold, directions = problem.manifold, problem.no_directions()
     for _ in range(sources - 1):
         directions, _ = refine(problem, with_one_more(problem, directions))
     starts = with_one_more(problem, directions)
     if sources == 1:
         return refine(problem, starts)[0]
     for k in range(sources - 1):  # a source that may be two
-        for axis in _SPLIT * geometry.beamwidth * np.eye(geometry.dimensions):
-            halves = geometry.moved(directions[:, [k, k]], np.array([axis, -axis]))
+        for axis in _SPLIT * manifold.beamwidth * np.eye(manifold.space.dimensions):
+            halves = manifold.space.moved(directions[:, [k, k]], np.array([axis, -axis]))
             starts.append(np.concatenate([np.delete(directions, k, 1), halves], axis=1))
     directions, cost = refine(problem, starts + _coherent_starts(problem, directions))
     rows = np.arange(len(problem))
@@ -60,7 +60,7 @@ def _coherent_starts(problem: Problem, fewer: Batch) -> list[Batch]:
     On a uniform line, smoothing parts those sources. Elsewhere, lower peaks are tried in its place.
     """
     sources = fewer.shape[1] + 1
-    if not spacing_of(problem.geometry):
+    if not problem.manifold.spacing:
         lower = with_one_more(problem, fewer[:, :-1], _PLACES + 1)[1:]
         rivals = [with_one_more(problem, np.where(np.isnan(x), fewer, x))[0] for x in lower]
         return [SPECTRA["music"](problem, sources), *rivals]
@@ -70,9 +70,9 @@ def _coherent_starts(problem: Problem, fewer: Batch) -> list[Batch]:
 
 def with_one_more(problem: Problem, directions: Batch, places: int = 1) -> list[Batch]:
     """Append, in turn, the peaks of a^H Π R Π a / a^H Π a, where Π removes `directions`."""
-    basis = np.linalg.qr(problem.geometry.steering(directions)).Q
+    basis = np.linalg.qr(problem.manifold.response(directions)).Q
     outside = np.eye(problem.sensors) - basis @ adjoint(basis)
-    scan = scanner(problem.geometry, 2 * DENSITY)
+    scan = scanner(problem.manifold, 2 * DENSITY)
     captured = scan(outside @ problem.covariance @ outside)
     found = scan.peaks(captured / (scan(outside) + 1e-3 * problem.sensors), places)
     found[:, 0] = np.where(np.isnan(found[:, 0]), scan.points[0], found[:, 0])  # a level scan
@@ -81,19 +81,21 @@ def with_one_more(problem: Problem, directions: Batch, places: int = 1) -> list[
 
 def refine(problem: Problem, starts: list[Batch]) -> tuple[Batch, Batch]:
     """The best of the local maxima that the starts lead to, and its cost."""
-    geometry, snapshots, sources = problem.geometry, problem.snapshots, starts[0].shape[1]
-    damping = np.eye(sources * geometry.dimensions) / (REACH * geometry.beamwidth) ** 2
-    start, owners = distinct_starts(geometry, starts)
+    manifold, snapshots, sources = problem.manifold, problem.snapshots, starts[0].shape[1]
+    damping = np.eye(sources * manifold.space.dimensions) / (REACH * manifold.beamwidth) ** 2
+    start, owners = distinct_starts(manifold, starts)
 
     def evaluate(directions: Batch, rows: Batch) -> Proposal:
-        fit = ConcentratedLikelihood.at(geometry, problem.covariance[owners[rows]], directions)
+        fit = ConcentratedLikelihood.at(manifold, problem.covariance[owners[rows]], directions)
         information = snapshots * fit.information() + damping
         cost, score = snapshots * fit.cost(), snapshots * fit.score()
-        return propose(cost, score, information, geometry, sources)
+        return propose(cost, score, information, manifold, sources)
 
     def move(directions: Batch, step: Batch) -> Batch:
-        return geometry.confined(geometry.moved(directions, step.reshape(len(step), sources, -1)))
+        return manifold.space.confined(
+            manifold.space.moved(directions, step.reshape(len(step), sources, -1))
+        )
 
-    directions, cost, step = descend(evaluate, move, geometry.confined(start), _TOLERANCE)
+    directions, cost, step = descend(evaluate, move, manifold.space.confined(start), _TOLERANCE)
     best = cheapest(cost, owners)
     return move(directions[best], step[best]), cost[best]

@@ -5,38 +5,69 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sigdoa.batches import Batch, Rows
-from sigdoa.model.geometry import Geometry
-from sigdoa.model.linalg import eigh
+from sigdoa.model.directions import Directions
+from sigdoa.model.manifold import Manifold
+from sigdoa.support.batches import Batch, Rows
+from sigdoa.support.errors import InputError
+from sigdoa.support.linalg import eigh
+from sigdoa.support.values import positive_number, whole_number
+
+COUNT_RULES = ("mdl", "aic")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a caller asks of a method. `sigdoa.estimate` explains each."""
+
+    sources: int | None = None
+    equal_power: bool = False
+    forward_backward: bool = False
+    subarray: int | None = None
+    count_rule: str = "mdl"
+    grid_step: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in ("sources", 0), ("subarray", 2):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, whole_number(value, name, least))
+        if self.grid_step is not None:
+            positive_number(self.grid_step, "grid_step")
+        if self.count_rule not in COUNT_RULES:
+            rules = ", ".join(COUNT_RULES)
+            raise InputError(f"count_rule must be one of {rules}, not {self.count_rule!r}")
 
 
 @dataclass(frozen=True)
 class Problem:
     """Positive definite covariances with a trace of about one."""
 
-    geometry: Geometry
+    manifold: Manifold
     snapshots: int
     covariance: Batch  # [B, M, M]
     values: Batch  # [B, M], ascending eigenvalues
     vectors: Batch  # [B, M, M], one eigenvector per column
 
     @classmethod
-    def of(cls, geometry: Geometry, snapshots: int, covariance: Batch) -> Self:
-        return cls(geometry, snapshots, covariance, *eigh(covariance))
+    def of(cls, manifold: Manifold, snapshots: int, covariance: Batch) -> Self:
+        return cls(manifold, snapshots, covariance, *eigh(covariance))
 
     @property
     def sensors(self) -> int:
-        return self.geometry.sensors
+        return self.manifold.sensors
+
+    @property
+    def space(self) -> Directions:
+        return self.manifold.space
 
     def __len__(self) -> int:
         return len(self.values)
 
     def select(self, rows: Rows) -> Self:
         matrices = (self.covariance[rows], self.values[rows], self.vectors[rows])
-        return type(self)(self.geometry, self.snapshots, *matrices)
+        return type(self)(self.manifold, self.snapshots, *matrices)
 
     def no_directions(self) -> Batch:
-        return np.empty((len(self), 0, self.geometry.positions.shape[-1]))
+        return np.empty((len(self), 0, self.space.coordinates))
 
 
 class Sources(NamedTuple):
@@ -47,3 +78,4 @@ class Sources(NamedTuple):
     power: Batch  # [B, K]
     noise: Batch  # [B]
     fits: Batch  # [B], whether the directions can be trusted to within their deviations
+    levelled: Batch  # [B], whether they were found with the channels brought to one level

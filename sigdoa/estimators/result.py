@@ -1,42 +1,44 @@
 """What `sigdoa.estimate` returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sigdoa.batches import Batch
 from sigdoa.estimators.ambiguity import aliases
-from sigdoa.estimators.subspace import spacing_of
-from sigdoa.model.geometry import Geometry, Line, wrapped
-from sigdoa.model.linalg import eigh
+from sigdoa.model.directions import Directions, Line, wrapped
+from sigdoa.model.manifold import Manifold
+from sigdoa.support.batches import Batch
+from sigdoa.support.linalg import eigh
 
 _SIGMAS = np.array([1.96, 3.92])
 _RAYS = 16
 
 
 class Details(NamedTuple):
-    covariance: Batch  # [B, K, D, D]
-    snr_db: Batch  # [B, K]
-    fits: Batch  # [B]
+    covariance: Batch  # [..., K, D, D], of each direction along its tangents
+    snr_db: Batch  # [..., K]
+    fits: Any  # [...]
+    levelled: Any = False  # [...]
+    ambiguous: Batch | None = None  # [..., K]; None if the manifold alone decides it
 
 
-def deviations(geometry: Geometry, directions: Batch, covariance: Batch) -> Batch:
-    """Of each of `geometry.degrees`: [..., C], [..., D, D] -> [..., 1 or 2].
+def deviations(space: Directions, directions: Batch, covariance: Batch) -> Batch:
+    """Of each of `space.degrees`: [..., C], [..., D, D] -> [..., 1 or 2].
 
     Angles are far from linear in w near endfire, the horizon and the zenith. So this is the
     least deviation for which two and four of them span the ellipses of two and four.
     """
     values, vectors = eigh(np.nan_to_num(covariance, posinf=4, neginf=-4))
-    turns = np.linspace(0, 2 * np.pi, _RAYS if geometry.dimensions > 1 else 2, endpoint=False)
-    circle = np.array([np.cos(turns), np.sin(turns)])[: geometry.dimensions]
+    turns = np.linspace(0, 2 * np.pi, _RAYS if space.dimensions > 1 else 2, endpoint=False)
+    circle = np.array([np.cos(turns), np.sin(turns)])[: space.dimensions]
     rays = ((vectors * np.sqrt(values.clip(0, 4))[..., np.newaxis, :]) @ circle).swapaxes(-1, -2)
     centre = directions[..., np.newaxis, np.newaxis, :]
-    edges = geometry.moved(centre, rays[..., np.newaxis, :] * _SIGMAS[:, np.newaxis])
-    change = np.abs(wrapped(geometry.degrees(edges) - geometry.degrees(centre)))
+    edges = space.moved(centre, rays[..., np.newaxis, :] * _SIGMAS[:, np.newaxis])
+    change = np.abs(wrapped(space.degrees(edges) - space.degrees(centre)))
     return (change / _SIGMAS[:, np.newaxis]).max((-3, -2))
 
 
@@ -44,11 +46,21 @@ def deviations(geometry: Geometry, directions: Batch, covariance: Batch) -> Batc
 class Estimate:
     """Sources are ascending by angle along the last axis, with NaN beyond each count."""
 
-    geometry: Geometry
-    directions: Batch  # [B, K, C], in the geometry's own coordinates
-    _batch: tuple[int, ...]
+    manifold: Manifold
+    directions: Batch  # [..., K, C], in the coordinates of the manifold's space
     # Deferred, because for a classical method the details cost more than the angles.
     _assess: Callable[[], Details] | Details
+
+    @classmethod
+    def nothing(
+        cls, manifold: Manifold, fits: Any, batch: tuple[int, ...] = (), places: int = 0
+    ) -> "Estimate":
+        space, none = manifold.space, np.full((*batch, places), np.nan)
+        covariance = np.multiply.outer(none, np.eye(space.dimensions))
+        directions = np.multiply.outer(none, np.ones(space.coordinates))
+        return cls(
+            manifold, directions, Details(covariance, none, np.full(batch, fits), False, none > 0)
+        )
 
     @cached_property
     def details(self) -> Details:
@@ -57,14 +69,11 @@ class Estimate:
 
     @property
     def _degrees(self) -> Batch:
-        return self._shaped(self.geometry.degrees(self.directions))
+        return self.manifold.space.degrees(self.directions)
 
     @cached_property
     def _deviations(self) -> Batch:
-        return self._shaped(deviations(self.geometry, self.directions, self.details.covariance))
-
-    def _shaped(self, values: Batch) -> Batch:
-        return values.reshape(self._batch + values.shape[1:])
+        return deviations(self.manifold.space, self.directions, self.details.covariance)
 
     @property
     def angles(self) -> NDArray[np.float64]:
@@ -79,7 +88,7 @@ class Estimate:
     @property
     def elevation(self) -> NDArray[np.float64] | None:
         """[..., K] degrees, or None on a line."""
-        return None if isinstance(self.geometry, Line) else self._degrees[..., 1]
+        return None if isinstance(self.manifold.space, Line) else self._degrees[..., 1]
 
     @property
     def elevation_std(self) -> NDArray[np.float64] | None:
@@ -94,26 +103,56 @@ class Estimate:
     @property
     def snr_db(self) -> NDArray[np.float64]:
         """[..., K], each source's power over the noise power at one sensor."""
-        return self._shaped(self.details.snr_db)
+        return self.details.snr_db
 
     @property
     def fits(self) -> NDArray[np.bool_]:
         """[...], whether the angles can be trusted to within their deviations."""
-        return self._shaped(self.details.fits)[()]
+        return np.asarray(self.details.fits)[()]
 
     @cached_property
     def ambiguous(self) -> NDArray[np.bool_]:
         """[..., K], true where another direction, perhaps out of view, gives the same data."""
         flags = ~np.isnan(self.directions[..., 0])
+        if self.manifold.folded:
+            return flags
+        if self.details.ambiguous is not None:
+            return self.details.ambiguous
         with np.errstate(all="ignore"):
-            others = aliases(self.geometry, self.directions[flags], self.details.covariance[flags])
+            others = aliases(self.manifold, self.directions[flags], self.details.covariance[flags])
         flags[flags.copy()] = ~np.isnan(others).all((1, 2))
-        return self._shaped(flags)
+        return flags
 
     @property
     def spacing(self) -> float | None:
         """In wavelengths, or None for any array but a uniform line."""
-        return spacing_of(self.geometry)
+        return self.manifold.spacing
+
+    def rows(self) -> Iterator["Estimate"]:
+        """Each of a batch [B], with just the sources that it has."""
+        covariance, snr_db, fits, levelled, _ = self.details
+        for row, count in enumerate(self.count):
+            own = (row, slice(count))
+            details = (covariance[own], snr_db[own], fits[row], levelled[row], self.ambiguous[own])
+            yield Estimate(self.manifold, self.directions[own], Details(*details))
+
+    def only(self, sources: Batch) -> "Estimate":
+        """A copy with these sources, if there is no batch."""
+        covariance, snr_db, fits, levelled, _ = self.details
+        details = (covariance[sources], snr_db[sources], fits, levelled, self.ambiguous[sources])
+        return Estimate(self.manifold, self.directions[sources], Details(*details))
+
+    def ascending(self) -> "Estimate":
+        return self.only(self.manifold.space.bearings(self.directions).argsort())
+
+    def widened(self, wavelength_error: float) -> "Estimate":
+        """A relative error e of the wavelength turns w into (1 + e) w."""
+        if not wavelength_error:
+            return self
+        space, directions = self.manifold.space, self.directions
+        error = space.square_error(directions, wavelength_error * directions)
+        details = self.details._replace(covariance=self.details.covariance + error)
+        return Estimate(self.manifold, directions, details)
 
     def __repr__(self) -> str:
         height = () if self.elevation is None else ("elevation", "elevation_std")
@@ -122,4 +161,4 @@ class Estimate:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle with the details worked out, so that results can cross between processes."""
-        return Estimate, (self.geometry, self.directions, self._batch, self.details)
+        return Estimate, (self.manifold, self.directions, self.details)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.linalg import eigvals, squared
+from sigdoa.support.batches import Batch
+from sigdoa.support.linalg import eigvals, squared
 
 _EIGENVALUE_WORK = 2**18  # batch x degree³ below which one eigenvalue call beats iterating
 _ROOT_ITERATIONS = 60

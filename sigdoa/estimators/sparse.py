@@ -6,10 +6,10 @@ until they settle. Shapes: B batch, M sensors, G directions.
 
 import numpy as np
 
-from sigdoa.batches import Batch, chunks, pick
 from sigdoa.estimators.problem import Problem
-from sigdoa.model.linalg import diagonal, inverse, solve
 from sigdoa.model.scan import DENSITY, Scanner, scanner
+from sigdoa.support.batches import Batch, chunks, pick
+from sigdoa.support.linalg import diagonal, inverse, solve
 
 _LINE_DENSITY = 32
 _CHUNK_ENTRIES = 2**16
@@ -44,8 +44,8 @@ def spice(problem: Problem, sources: int) -> Batch:
 
 
 def _fit(problem: Problem, sources: int, data: Batch, weights: Batch | None) -> Batch:
-    geometry, found = problem.geometry, []
-    scan = scanner(geometry, _LINE_DENSITY if geometry.dimensions == 1 else DENSITY)
+    manifold, found = problem.manifold, []
+    scan = scanner(manifold, _LINE_DENSITY if manifold.space.dimensions == 1 else DENSITY)
     loading = problem.sensors / (problem.snapshots**2)  # keeps few snapshots from making nulls
     for rows in chunks(len(problem), len(scan.points), _CHUNK_ENTRIES):
         capon = scan(inverse(problem.covariance[rows] + loading * np.eye(problem.sensors)))
@@ -103,13 +103,13 @@ def _newton_step(scan: Scanner, powers: Batch, slope: Batch, left: Batch, right:
 
 def _centres(scan: Scanner, powers: Batch, sources: int) -> Batch:
     """The centroids of the peaks that hold the most power, which nearby points share."""
-    geometry, peaks = scan.geometry, scan.peaks(powers, sources + _SPARE_PEAKS)
+    manifold, peaks = scan.manifold, scan.peaks(powers, sources + _SPARE_PEAKS)
     for _ in range(2):  # the second time, the lighter peaks' power goes to their neighbours
-        offsets = geometry.offset(peaks[:, :, np.newaxis], scan.points)  # [B, K, G, C]
+        offsets = manifold.space.offset(peaks[:, :, np.newaxis], scan.points)  # [B, K, G, C]
         distance = np.nan_to_num(np.sqrt((offsets**2).sum(-1)), nan=np.inf)
-        own = distance <= np.minimum(distance.min(1, keepdims=True), _REACH * geometry.beamwidth)
+        own = distance <= np.minimum(distance.min(1, keepdims=True), _REACH * manifold.beamwidth)
         mass = (own * powers[:, np.newaxis])[..., np.newaxis]
         shift = (mass * offsets).sum(2) / mass.sum(2)
         heaviest = np.argsort(-mass.sum((2, 3)))[:, :sources]
-        peaks = pick(geometry.moved(peaks, geometry.along(peaks, shift)), heaviest)
+        peaks = pick(manifold.space.moved(peaks, manifold.space.along(peaks, shift)), heaviest)
     return peaks

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigdoa.batches import Batch
 from sigdoa.estimators.problem import Problem
-from sigdoa.model.linalg import adjoint
 from sigdoa.model.scan import DENSITY, quadratic_form, strongest_directions
+from sigdoa.support.batches import Batch
+from sigdoa.support.linalg import adjoint
 
 _LINE_DENSITY = 64  # MUSIC's peaks are far narrower than a beam, and a line's scan is cheap
 
@@ -36,13 +36,13 @@ class Spectrum:
 
     def values(self, problem: Problem, sources: int, directions: Batch) -> Batch:
         """[G, C] -> [B, G]."""
-        form = quadratic_form(problem.geometry, self.matrix(problem, sources), directions)
+        form = quadratic_form(problem.manifold, self.matrix(problem, sources), directions)
         return np.maximum(form, 1e-16) ** self.power
 
     def __call__(self, problem: Problem, sources: int) -> Batch:
-        geometry, matrices = problem.geometry, self.matrix(problem, sources) * self.power
-        density = _LINE_DENSITY if geometry.dimensions == 1 else 2 * DENSITY
-        return strongest_directions(geometry, matrices, sources, density)
+        manifold, matrices = problem.manifold, self.matrix(problem, sources) * self.power
+        density = _LINE_DENSITY if manifold.space.dimensions == 1 else 2 * DENSITY
+        return strongest_directions(manifold, matrices, sources, density)
 
 
 SPECTRA = {

@@ -1,44 +1,38 @@
 """Estimators that need no search, but a uniform line: the array itself, or its coarray."""
 
-from functools import lru_cache
-
 import numpy as np
 
-from sigdoa.batches import Batch, pick
-from sigdoa.errors import InputError
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.roots import inner_roots
 from sigdoa.estimators.spectral import music_matrix
 from sigdoa.model.coarray import coarray
 from sigdoa.model.covariance import forward_backward, smooth
-from sigdoa.model.geometry import Geometry, Line
-from sigdoa.model.linalg import adjoint, diagonal, eigvals, finite, solve
+from sigdoa.model.directions import Line
+from sigdoa.model.manifold import Manifold
+from sigdoa.model.points import uniform_line
+from sigdoa.support.batches import Batch, pick
+from sigdoa.support.errors import InputError
+from sigdoa.support.linalg import adjoint, diagonal, eigvals, finite, solve
 
 
-def spacing_of(geometry: Geometry) -> float | None:
-    """In wavelengths, if it is a uniform line."""
-    return geometry.spacing if isinstance(geometry, Line) else None
-
-
-@lru_cache(maxsize=16)
-def _uniform_line(geometry: Geometry, sensors: int) -> Line:
-    assert isinstance(geometry, Line) and geometry.lattice
-    return Line.uniform(sensors, geometry.lattice.pitch, geometry.fov)
+def _uniform_line(manifold: Manifold, sensors: int) -> Manifold:
+    assert manifold.lattice
+    return uniform_line(sensors, manifold.lattice.pitch, manifold.space.fov)
 
 
 def on_uniform_line(problem: Problem, sources: int, method: str) -> Problem:
     """The problem itself, its sensors put in order, or that of its coarray's uniform part."""
-    geometry = problem.geometry
-    if spacing_of(geometry):
+    manifold = problem.manifold
+    if manifold.spacing:
         return problem
-    baselines = coarray(geometry)
+    baselines = coarray(manifold)
     if baselines.run <= max(sources, 1):
         raise InputError(
             f"{method} needs a uniform line, or a sparse one whose coarray has {max(sources, 1)} "
             "lags in a row; use auto, ml, music, mvdr or bartlett"
         )
-    assert isinstance(geometry, Line) and geometry.lattice
-    line, indices = _uniform_line(geometry, baselines.run), geometry.lattice.indices
+    assert manifold.lattice
+    line, indices = _uniform_line(manifold, baselines.run), manifold.lattice.indices
     if indices.max() < problem.sensors:
         order = indices.argsort()
         return Problem.of(line, problem.snapshots, problem.covariance[:, order[:, None], order])
@@ -52,24 +46,23 @@ def on_uniform_line(problem: Problem, sources: int, method: str) -> Problem:
 def averaged(problem: Problem, subarray: int, backward: bool) -> Problem:
     """A uniform line after spatial smoothing and, if `backward`, forward-backward averaging."""
     covariance = smooth(problem.covariance, subarray)
-    line = _uniform_line(problem.geometry, subarray)
+    line = _uniform_line(problem.manifold, subarray)
     return Problem.of(
         line, problem.snapshots, forward_backward(covariance) if backward else covariance
     )
 
 
-def _directions(line: Geometry, turns: Batch) -> Batch:
+def _directions(line: Manifold, turns: Batch) -> Batch:
     """From z = exp(j 2π d w), [B, K] -> [B, K, 1]."""
-    return np.arctan2(turns.imag, turns.real)[..., np.newaxis] / (
-        2 * np.pi * (spacing_of(line) or np.nan)
-    )
+    phases = np.arctan2(turns.imag, turns.real)[..., np.newaxis]
+    return phases / (2 * np.pi * (line.spacing or np.nan))
 
 
 def root_music(problem: Problem, sources: int) -> Batch:
     """The roots of a(z)^H E E^H a(z) that are nearest to the unit circle (Barabell, 1983)."""
-    line = problem.geometry
-    roots = inner_roots(coarray(line).sums(music_matrix(problem, sources)))
-    directions = _directions(line, roots)
+    line = problem.space
+    roots = inner_roots(coarray(problem.manifold).sums(music_matrix(problem, sources)))
+    directions = _directions(problem.manifold, roots)
     distance = 1 - np.abs(roots)
     assert isinstance(line, Line)
     if line.limits[1] - line.limits[0] < line.period:
@@ -85,4 +78,4 @@ def esprit(problem: Problem, sources: int) -> Batch:
     later = signal[:, 1:]
     back = adjoint(later)
     rotation = solve(back @ later, back @ signal[:, :-1])
-    return _directions(problem.geometry, eigvals(finite(rotation)))
+    return _directions(problem.manifold, eigvals(finite(rotation)))

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import pandas as pd
 
 from sigdoa.evaluation.scenes import Scene, Study
-from sigdoa.settings import Array
-from sigdoa.user_code import function_name
+from sigdoa.support.settings import Array
+from sigdoa.support.user_code import function_name
 
 # A counting method was not told the number of sources; a custom one is the user's own. A control
 # resolves nothing, and shows what a score gives away. A limit is a label after perfect training.

@@ -5,9 +5,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from sigdoa.errors import InputError
 from sigdoa.model.conditions import Conditions
-from sigdoa.settings import Array, Count, Decibels, Degrees, FileName, FunctionName, Settings
+from sigdoa.support.errors import InputError
+from sigdoa.support.settings import (
+    Array,
+    Count,
+    Decibels,
+    Degrees,
+    FileName,
+    FunctionName,
+    Settings,
+)
 
 Metric = Literal["rmse", "separation_rmse", "resolved", "bias", "counted", "lobe_free"]
 Value = int | float | str

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.signal import find_peaks
 
-from sigdoa.batches import Batch, pick
-from sigdoa.peaks import highest_peaks
+from sigdoa.support.batches import Batch, pick
+from sigdoa.support.peaks import highest_peaks
 
 VISIBLE = 0.02  # how far a peak must stand out of its surroundings, as a share of the highest
 NEAR = 3.0  # degrees from a source

@@ -8,16 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
-from sigdoa.batches import Batch, chunks
-from sigdoa.errors import InputError
 from sigdoa.evaluation.scenes import MARGIN, Scene
-from sigdoa.labelled import Labelled
-from sigdoa.model.conditions import SNAPSHOT_ENTRIES, array_geometry
-from sigdoa.model.geometry import Geometry
+from sigdoa.io.labelled import Labelled
+from sigdoa.model.conditions import SNAPSHOT_ENTRIES, array_manifold
+from sigdoa.model.manifold import Manifold
 from sigdoa.model.placing import place_sources, placed_by, scatter_sources
 from sigdoa.model.simulation import covariance_of, snapshots_of, snapshots_with
-from sigdoa.settings import Array
-from sigdoa.user_code import function_named
+from sigdoa.support.batches import Batch, chunks
+from sigdoa.support.errors import InputError
+from sigdoa.support.settings import Array
+from sigdoa.support.user_code import function_named
 
 _CHUNK_ENTRIES = 2**18
 _SAME_SNR = 1e-3  # dB
@@ -35,8 +35,8 @@ class Trials:
         return self.scene.snapshots or self.array.snapshots
 
     @cached_property
-    def geometry(self) -> Geometry:
-        return array_geometry(self.array)
+    def manifold(self) -> Manifold:
+        return array_manifold(self.array)
 
     @cached_property
     def angles(self) -> Batch:
@@ -79,11 +79,11 @@ class Trials:
         return self.samples() if kind == "snapshots" else self.covariances()
 
     def _factors(self) -> Iterator[Batch]:
-        scene, geometry = self.scene, self.geometry
+        scene, manifold = self.scene, self.manifold
         errors, noise = self._stream("sensor errors"), self._stream("covariances")
-        for rows in chunks(self.count, geometry.sensors**2, _CHUNK_ENTRIES):
+        for rows in chunks(self.count, manifold.sensors**2, _CHUNK_ENTRIES):
             angles, levels = self.angles[rows], self.snr_db[rows]
-            yield from scene.factors(geometry, angles, levels, self.snapshots, errors, noise)
+            yield from scene.factors(manifold, angles, levels, self.snapshots, errors, noise)
 
     def _stream(self, purpose: str) -> np.random.Generator:
         """Each purpose has its own, and fields at their defaults are left out of its key.

@@ -9,9 +9,9 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from sigdoa.errors import InputError
-from sigdoa.files import replacing
-from sigdoa.settings import Array, counts_of
+from sigdoa.support.errors import InputError
+from sigdoa.support.files import replacing
+from sigdoa.support.settings import Array, counts_of
 
 FORMAT_VERSION = 1
 _COLUMNS = {

@@ -9,13 +9,13 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from sigdoa.batches import Batch, chunks
-from sigdoa.grid import angle_grid, count_steps
 from sigdoa.learning.dataset import Samples, Stored, pack, write_dataset
-from sigdoa.model.conditions import Conditions, array_geometry
+from sigdoa.model.conditions import Conditions, array_manifold
 from sigdoa.model.placing import place_sources, placed_by, scatter_sources
 from sigdoa.model.simulation import covariance_of
-from sigdoa.settings import (
+from sigdoa.support.batches import Batch, chunks
+from sigdoa.support.grid import angle_grid, count_steps
+from sigdoa.support.settings import (
     Array,
     Count,
     DecibelRange,
@@ -25,7 +25,7 @@ from sigdoa.settings import (
     Settings,
     counts_of,
 )
-from sigdoa.user_code import function_named
+from sigdoa.support.user_code import function_named
 
 _CHUNK_ENTRIES = 2**17  # covariance entries drawn at a time
 
@@ -125,7 +125,7 @@ class Design(Settings):
         rng: np.random.Generator,
     ) -> None:
         """Rows are stored in random order, so any run of them is a fair sample."""
-        geometry, sensors = array_geometry(array), array.size
+        manifold, sensors = array_manifold(array), array.size
         kinds = list(itertools.product(self.counts, self.scenes()))
         choices, powers, errors = rng.spawn(3)
 
@@ -143,7 +143,7 @@ class Design(Settings):
                     scene.levels(level, sources, powers),
                     scene.snapshots or array.snapshots,
                 )
-                factors = scene.factors(geometry, placed, levels, snapshots, errors, rng)
+                factors = scene.factors(manifold, placed, levels, snapshots, errors, rng)
                 covariance[rows] = np.concatenate([covariance_of(f, snapshots) for f in factors])
                 angles[rows, :sources], snr_db[rows] = placed, level
             return Samples(*pack(covariance), angles, snr_db)

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sigdoa.batches import Batch
-from sigdoa.settings import Settings
+from sigdoa.support.batches import Batch
+from sigdoa.support.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from pydantic import PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
-from sigdoa.grid import angle_grid
 from sigdoa.learning.heads import Gridless, Head, Task
+from sigdoa.support.grid import angle_grid
 
 
 def sigmoid_sum(grid: Tensor, angles: Tensor, w: float) -> Tensor:

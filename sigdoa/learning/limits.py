@@ -13,12 +13,12 @@ import numpy as np
 import torch
 from scipy.special import gammaln
 
-from sigdoa.batches import Batch, chunks
-from sigdoa.grid import angle_grid
 from sigdoa.learning.designs import Design
 from sigdoa.learning.labels import Label
-from sigdoa.model.conditions import Conditions, array_geometry
-from sigdoa.settings import Array
+from sigdoa.model.conditions import Conditions, array_manifold
+from sigdoa.support.batches import Batch, chunks
+from sigdoa.support.grid import angle_grid
+from sigdoa.support.settings import Array
 
 _MOST_ENTRIES = 2**26  # of all scenes' covariances, and of one label's targets
 _CHUNK_ENTRIES = 2**23
@@ -83,7 +83,7 @@ class Posterior:
     """
 
     def __init__(self, design: Design, array: Array) -> None:
-        self.array, self.geometry = array, array_geometry(array)
+        self.array, self.manifold = array, array_manifold(array)
         grid = angle_grid(array.fov, design.grid_step, closed=True)
         self.placements = [np.array(list(itertools.combinations(grid, k))) for k in design.counts]
         sizes = np.array([len(angles) for angles in self.placements])
@@ -101,11 +101,11 @@ class Posterior:
         self.coefficients = (coefficients - coefficients.mean(0)).astype(np.float32)
 
     def _coefficients(self, scene: Conditions, snr_db: float, angles: Batch) -> Batch:
-        geometry, sensors = self.geometry, self.array.size
+        manifold, sensors = self.manifold, self.array.size
         snapshots, unused = scene.snapshots or self.array.snapshots, np.random.default_rng(0)
         levels = scene.levels(np.full(len(angles), snr_db), angles.shape[1], unused)
-        response = scene.response(geometry, geometry.directions(angles), unused)
-        exact = scene.exact(geometry, response, levels)
+        response = scene.response(manifold, manifold.space.from_degrees(angles), unused)
+        exact = scene.exact(manifold, response, levels)
         constant = -snapshots * np.linalg.slogdet(exact).logabsdet
         if self.mixes_snapshots:
             constant += sensors * snapshots * math.log(snapshots)

@@ -5,12 +5,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from sigdoa.errors import InputError
-from sigdoa.files import replacing
-from sigdoa.labelled import Labelled, open_labelled, validation_rows
+from sigdoa.io.labelled import Labelled, open_labelled, validation_rows
 from sigdoa.learning.dataset import Samples, Stored, pack, write_dataset
 from sigdoa.learning.designs import Design
-from sigdoa.settings import Array
+from sigdoa.support.errors import InputError
+from sigdoa.support.files import replacing
+from sigdoa.support.settings import Array
 
 
 def measured_splits(design: Design, array: Array, shared: bool) -> dict[str, Labelled]:

@@ -7,21 +7,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sigdoa.batches import Batch, by_count, chunks, merged
-from sigdoa.errors import InputError
 from sigdoa.learning.hardware import best_device, true_float32
 from sigdoa.learning.labels import Label
 from sigdoa.learning.networks.trained import TrainedModel
 from sigdoa.learning.readouts import Choice, count_sources, reader, usual_readout
-from sigdoa.model.conditions import array_geometry
+from sigdoa.model.conditions import array_manifold
 from sigdoa.model.covariance import noise_power, sample_covariance
-from sigdoa.model.geometry import Geometry, Line
+from sigdoa.model.directions import Line
+from sigdoa.model.manifold import Manifold
 from sigdoa.model.simulation import snapshots_of
-from sigdoa.user_code import definitions
+from sigdoa.support.batches import Batch, by_count, chunks, merged
+from sigdoa.support.errors import InputError
+from sigdoa.support.user_code import definitions
 
 _CHUNK_ENTRIES = 2**15  # covariance entries per forward pass, so that activations stay in cache
 _SNAPSHOT_ENTRIES = 2**20
-_SAME_PLACE = 1e-3  # of the array's radius
+_SAME_PLACE = 1e-3  # of the array's width
 
 
 @torch.no_grad()
@@ -98,26 +99,22 @@ def _angles(model: TrainedModel, data: Batch, sources: int | None, readout: Choi
     return by_count(found, lambda rows, count: [read(values[rows], count)])[0]
 
 
-def model_for(path: Path, code: list[Path], geometry: Geometry) -> TrainedModel:
-    """The model in the file, if it was made for this array."""
+def require_array(model: TrainedModel, manifold: Manifold) -> None:
+    own = array_manifold(model.array)
+    if not isinstance(own.space, Line) and getattr(manifold.space, "elevation", None) != 0:
+        raise InputError("the model was made for sources in the array's plane; give elevation 0")
+    given, known = manifold.baselines, own.baselines
+    if given.shape != known.shape or np.abs(given - known).max() > _SAME_PLACE * known.max():
+        raise InputError(f"the model was made for another array: {model.array.describe()}")
+
+
+def model_in(path: Path, code: list[Path]) -> TrainedModel:
     stats = [file.stat() for file in (path, *code) if file.exists()]
     revision = tuple((s.st_dev, s.st_ino, s.st_size, s.st_ctime_ns, s.st_mtime_ns) for s in stats)
-    model, own = _kept_model(path, tuple(code), revision)
-    if not isinstance(own, Line) and getattr(geometry, "elevation", None) != 0:
-        raise InputError("the model was made for sources in the array's plane; give elevation 0")
-    if (
-        geometry.positions.shape != own.positions.shape
-        or np.abs(geometry.positions - own.positions).max()
-        > _SAME_PLACE * np.abs(own.positions).max()
-    ):
-        raise InputError(f"the model was made for another array: {model.array.describe()}")
-    return model
+    return _kept_model(path, tuple(code), revision)
 
 
 @lru_cache(maxsize=2)
-def _kept_model(
-    path: Path, code: tuple[Path, ...], revision: object
-) -> tuple[TrainedModel, Geometry]:
+def _kept_model(path: Path, code: tuple[Path, ...], revision: object) -> TrainedModel:
     """Loading takes several times as long as estimating from one covariance."""
-    model = TrainedModel.load(path, definitions(code))
-    return model, array_geometry(model.array)
+    return TrainedModel.load(path, definitions(code))

@@ -9,22 +9,22 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sigdoa.batches import Batch
 from sigdoa.estimators.auto.network import BEAMS, BINS, BLOCKS, SHARED, WIDTH, features, logits
 from sigdoa.learning.hardware import best_device
 from sigdoa.learning.labels import sigmoid_sum
 from sigdoa.learning.training.loop import Job, resolve_precision, train
 from sigdoa.learning.training.optimisers import Updater
-from sigdoa.model.geometry import Line
-from sigdoa.model.linalg import adjoint
+from sigdoa.model.points import uniform_line
 from sigdoa.model.simulation import (
     complex_normal,
     draw_covariance,
     draw_gains,
     exact_covariance,
-    response,
+    from_first_sensor,
 )
-from sigdoa.settings import Seed, Settings
+from sigdoa.support.batches import Batch
+from sigdoa.support.linalg import adjoint
+from sigdoa.support.settings import Seed, Settings
 
 _VALIDATION_GROUPS = 40
 
@@ -122,9 +122,9 @@ def draw_group(
     errors = (population.max_gain_error_db, population.max_phase_error_deg)
     severity = rng.random((size, 1)) * chance(population.imperfect_share, size, 1)
     gains = draw_gains((size, sensors), *errors, rng) ** severity
-    steering = Line.uniform(sensors, 1.0).steering(turns[..., None])
+    steering = uniform_line(sensors, 1.0).response(turns[..., None])
     powers = amplitude * coefficients * adjoint(amplitude)
-    exact = exact_covariance(gains[..., None] * response(steering), powers)
+    exact = exact_covariance(gains[..., None] * from_first_sensor(steering), powers)
     return draw_covariance(exact, snapshots, rng), turns, snapshots
 
 

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.optimize import isotonic_regression
 
-from sigdoa.batches import Batch, pick
-from sigdoa.errors import InputError
 from sigdoa.learning.heads import Head, Task
 from sigdoa.learning.labels import Label
-from sigdoa.peaks import crossings, highest_peaks
-from sigdoa.user_code import function_named
+from sigdoa.support.batches import Batch, pick
+from sigdoa.support.errors import InputError
+from sigdoa.support.peaks import crossings, highest_peaks
+from sigdoa.support.user_code import function_named
 
 _STEP_REACH = 1.5  # degrees on each side of a plateau in which its two steps are looked for
 

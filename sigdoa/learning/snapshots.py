@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sigdoa.batches import Batch
 from sigdoa.learning.dataset import Dataset, Stored, unpack
 from sigdoa.learning.designs import scenes_of
 from sigdoa.learning.networks.network import Network
-from sigdoa.model.conditions import array_geometry
+from sigdoa.model.conditions import array_manifold
 from sigdoa.model.simulation import snapshots_with
+from sigdoa.support.batches import Batch
 
 
 class Snapshots:
@@ -17,7 +17,7 @@ class Snapshots:
     """
 
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.geometry = dataset, array_geometry(dataset.array)
+        self.dataset, self.manifold = dataset, array_manifold(dataset.array)
         self.scenes = scenes_of(dataset.design.get("scene", {}))
 
     @property
@@ -36,12 +36,12 @@ class Snapshots:
         length = self.scenes[rng.integers(len(self.scenes))].snapshots or usual
         scenes = [scene for scene in self.scenes if (scene.snapshots or usual) == length]
         kinds = np.c_[rng.integers(len(scenes), size=len(rows)), np.isfinite(stored.angles).sum(-1)]
-        x = np.empty((len(rows), self.geometry.sensors, length), np.complex64)
+        x = np.empty((len(rows), self.manifold.sensors, length), np.complex64)
         for number, count in np.unique(kinds, axis=0):
             own, scene = (kinds == (number, count)).all(-1), scenes[number]
             angles = stored.angles[own, :count].astype(float)
             levels = scene.levels(stored.snr_db[own].astype(float), count, rng)
-            x[own] = scene.samples(self.geometry, angles, levels, length, rng)
+            x[own] = scene.samples(self.manifold, angles, levels, length, rng)
         return x
 
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from sigdoa.batches import Batch, chunks
-from sigdoa.errors import InputError
 from sigdoa.model.concentrated import ConcentratedLikelihood
-from sigdoa.model.geometry import Geometry, Line, Plane, Spatial, unit_vectors
+from sigdoa.model.directions import Directions, Line, Plane, Spatial, unit_vectors
 from sigdoa.model.likelihood import Linearisation, Model
-from sigdoa.model.linalg import diagonal, inverse
-from sigdoa.model.simulation import exact_covariance, response, source_covariance
+from sigdoa.model.manifold import Manifold
+from sigdoa.model.simulation import exact_covariance, from_first_sensor, source_covariance
+from sigdoa.support.batches import Batch, chunks
+from sigdoa.support.errors import InputError
+from sigdoa.support.linalg import diagonal, inverse
 
 MODELS = ("general", "uncorrelated", "equal_power")
 _CHUNK_ENTRIES = 2**18
@@ -22,14 +23,14 @@ def own_blocks(matrices: Batch, sources: int, dimensions: int) -> Batch:
 
 
 def cramer_rao(
-    geometry: Geometry,
+    manifold: Manifold,
     directions: Batch,
     snr_db: Batch,
     snapshots: int,
     correlation: float,
     model: str,
 ) -> Batch:
-    """The least standard deviation of an unbiased estimate of each of `geometry.degrees`.
+    """The least standard deviation of an unbiased estimate of each of `manifold.space.degrees`.
 
     [B, K, C] -> [B, K, 1 or 2] degrees. `model` is what is known of the sources' covariance.
     """
@@ -40,28 +41,30 @@ def cramer_rao(
     if model == "equal_power" and (snr_db != snr_db[:, :1]).any():
         raise InputError("the equal_power bound needs the same snr_db for every source")
     sources, blocks = snr_db.shape[-1], []
-    if model == "general" and sources >= geometry.sensors:
+    if model == "general" and sources >= manifold.sensors:
         raise InputError(
-            f'{sources} sources on {geometry.sensors} sensors need model="uncorrelated"'
+            f'{sources} sources on {manifold.sensors} sensors need model="uncorrelated"'
         )
-    entries = geometry.sensors * max(geometry.sensors, sources**2)
+    entries = manifold.sensors * max(manifold.sensors, sources**2)
     for part in chunks(len(snr_db), entries, _CHUNK_ENTRIES):
-        information = _information(geometry, directions[part], snr_db[part], correlation, model)
-        blocks.append(own_blocks(inverse(snapshots * information), sources, geometry.dimensions))
-    slopes = _angle_slopes(geometry, directions)
+        information = _information(manifold, directions[part], snr_db[part], correlation, model)
+        blocks.append(
+            own_blocks(inverse(snapshots * information), sources, manifold.space.dimensions)
+        )
+    slopes = _angle_slopes(manifold.space, directions)
     variance = diagonal(slopes @ np.concatenate(blocks) @ slopes.swapaxes(-1, -2))
     bound = np.rad2deg(np.sqrt(np.abs(variance)))
     return np.where((variance >= 0) & (bound < _UNBOUNDED), bound, np.inf)
 
 
 def _information(
-    geometry: Geometry, directions: Batch, snr_db: Batch, correlation: float, known: str
+    manifold: Manifold, directions: Batch, snr_db: Batch, correlation: float, known: str
 ) -> Batch:
     if known == "general":
         sources = source_covariance(snr_db, correlation)
-        exact = exact_covariance(response(geometry.steering(directions)), sources)
-        return ConcentratedLikelihood.at(geometry, exact, directions).information()
-    model = Model(geometry, snr_db.shape[-1])
+        exact = exact_covariance(from_first_sensor(manifold.response(directions)), sources)
+        return ConcentratedLikelihood.at(manifold, exact, directions).information()
+    model = Model(manifold, snr_db.shape[-1])
     parameters = model.parameters(directions, 10 ** (snr_db / 10), np.ones((len(snr_db), 1)))
     information = Linearisation.at(model, parameters).information()
     if known == "uncorrelated":
@@ -71,15 +74,15 @@ def _information(
     return tie.T @ information @ tie
 
 
-def _angle_slopes(geometry: Geometry, directions: Batch) -> Batch:
+def _angle_slopes(space: Directions, directions: Batch) -> Batch:
     """Radians of each angle for a unit step along each tangent: [B, K, 1 or 2, D]."""
     height = np.sqrt(np.maximum(1 - (directions**2).sum(-1), 1e-40))[..., np.newaxis, np.newaxis]
-    if isinstance(geometry, Line):
+    if isinstance(space, Line):
         return 1 / height
-    assert isinstance(geometry, Spatial)
-    moves = geometry.tangents(directions)
-    if isinstance(geometry, Plane):  # u = w · axes + √(1 - |w|²) front
-        moves = geometry.axes.T - geometry.front[:, None] * directions[..., None, :] / height
-    azimuth, elevation = np.moveaxis(geometry.degrees(directions), -1, 0)
+    assert isinstance(space, Spatial)
+    moves = space.tangents(directions)
+    if isinstance(space, Plane):  # u = w · axes + √(1 - |w|²) front
+        moves = space.axes.T - space.front[:, None] * directions[..., None, :] / height
+    azimuth, elevation = np.moveaxis(space.degrees(directions), -1, 0)
     east = unit_vectors(azimuth + 90, 0.0) / np.cos(np.deg2rad(elevation))[..., np.newaxis]
     return np.stack([east, unit_vectors(azimuth, elevation + 90)], axis=-2) @ moves

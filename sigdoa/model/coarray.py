@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.geometry import Geometry, Line
+from sigdoa.model.manifold import Manifold
+from sigdoa.support.batches import Batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +48,8 @@ class Coarray:
 
 
 @lru_cache(maxsize=16)
-def coarray(geometry: Geometry) -> Coarray:
-    positions, lattice = (
-        geometry.positions,
-        geometry.lattice if isinstance(geometry, Line) else None,
-    )
-    baselines = (positions - positions[:, np.newaxis]).reshape(-1, positions.shape[-1])
+def coarray(manifold: Manifold) -> Coarray:
+    lattice, baselines = manifold.lattice, -manifold.baselines.reshape(manifold.sensors**2, -1)
     if lattice:
         keys = np.subtract.outer(lattice.indices, lattice.indices).reshape(-1, 1)
     else:
@@ -66,10 +62,10 @@ def coarray(geometry: Geometry) -> Coarray:
     return Coarray(2 * np.pi * distinct[entries[starts]].T, entries, starts, lags)
 
 
-def capacity(geometry: Geometry) -> int:
+def capacity(manifold: Manifold) -> int:
     """The most uncorrelated sources whose directions and powers a covariance can determine.
 
     Each baseline but zero gives two numbers. Sources that the eigenvectors show need none.
     """
-    numbers = 2 * (len(coarray(geometry).starts) - 1)
-    return max(numbers // (geometry.dimensions + 1), geometry.sensors - 1)
+    numbers = 2 * (len(coarray(manifold).starts) - 1)
+    return max(numbers // (manifold.space.dimensions + 1), manifold.sensors - 1)

@@ -9,15 +9,15 @@ from typing import Self
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.geometry import Geometry
-from sigdoa.model.lazy import lazy
-from sigdoa.model.linalg import adjoint, diagonal, eigh, solve
+from sigdoa.model.manifold import Manifold
+from sigdoa.support.batches import Batch
+from sigdoa.support.lazy import lazy
+from sigdoa.support.linalg import adjoint, diagonal, eigh, solve
 
 
 @dataclass(frozen=True)
 class ConcentratedLikelihood:
-    geometry: Geometry
+    manifold: Manifold
     covariance: Batch  # [B, M, M]
     directions: Batch  # [B, K, C]
     steering: Batch  # [B, M, K], A
@@ -27,9 +27,9 @@ class ConcentratedLikelihood:
     noise: Batch  # [B, 1]
 
     @classmethod
-    def at(cls, geometry: Geometry, covariance: Batch, directions: Batch) -> Self:
-        sensors, sources = geometry.sensors, directions.shape[1]
-        steering = geometry.steering(directions)
+    def at(cls, manifold: Manifold, covariance: Batch, directions: Batch) -> Self:
+        sensors, sources = manifold.sensors, directions.shape[1]
+        steering = manifold.response(directions)
         basis, triangle = np.linalg.qr(steering)
         values, rotation = eigh(adjoint(basis) @ covariance @ basis)
         # A mode weaker than the noise joins the noise. That is the smallest of these means.
@@ -39,12 +39,12 @@ class ConcentratedLikelihood:
         noise = np.maximum(means.min(-1, keepdims=True), 1e-14 * total)
         diagonal(triangle)[...] += 1e-13  # equal directions would make it singular
         fit = (basis @ rotation, solve(triangle, rotation), np.maximum(values - noise, 0), noise)
-        return cls(geometry, covariance, directions, steering, *fit)
+        return cls(manifold, covariance, directions, steering, *fit)
 
     def cost(self) -> Batch:
         """log det R, which is the negative log likelihood less a constant: [B]."""
         signal = np.log1p(self.strengths / self.noise).sum(-1)
-        return self.geometry.sensors * np.log(self.noise[:, 0]) + signal
+        return self.manifold.sensors * np.log(self.noise[:, 0]) + signal
 
     def source_covariance(self) -> Batch:
         return (self.weights * self.strengths[:, np.newaxis]) @ adjoint(self.weights)
@@ -59,7 +59,7 @@ class ConcentratedLikelihood:
 
         It is the inverse of the stochastic bound (Stoica, Larsson and Gershman, 2001).
         """
-        weights = self.weights.repeat(self.geometry.dimensions, axis=1)
+        weights = self.weights.repeat(self.manifold.space.dimensions, axis=1)
         signal = (self._gains * self.strengths[:, np.newaxis]) @ adjoint(weights)
         curvature = adjoint(self._derivatives) @ self._derivatives
         return 2 * (curvature * signal.swapaxes(1, 2)).real / self.noise[..., np.newaxis]
@@ -67,12 +67,12 @@ class ConcentratedLikelihood:
     @lazy
     def _derivatives(self) -> Batch:
         """Π D: the derivatives of A, less their part in the span of A."""
-        slopes = self.geometry.slopes(self.directions)
-        derivatives = (1j * slopes * self.steering[..., np.newaxis]).reshape(*slopes.shape[:2], -1)
+        derivatives = self.manifold.derivatives(self.directions, self.steering)
+        derivatives = derivatives.reshape(*derivatives.shape[:2], -1)
         return derivatives - self.modes @ (adjoint(self.modes) @ derivatives)
 
     @lazy
     def _gains(self) -> Batch:
         """P A^H R⁻¹ in the basis of the modes, with a row for each derivative."""
         gains = self.weights * (self.strengths / (self.strengths + self.noise))[:, np.newaxis]
-        return gains.repeat(self.geometry.dimensions, axis=1)
+        return gains.repeat(self.manifold.space.dimensions, axis=1)

@@ -7,10 +7,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from sigdoa.batches import Batch, chunks
-from sigdoa.errors import InputError
-from sigdoa.model.geometry import Geometry, Line
-from sigdoa.model.layout import gaps, geometry_of
+from sigdoa.model.directions import Line
+from sigdoa.model.manifold import Manifold
+from sigdoa.model.points import Points, points_at, uniform_line
 from sigdoa.model.simulation import (
     complex_normal,
     draw_factor,
@@ -18,29 +17,31 @@ from sigdoa.model.simulation import (
     draw_qpsk,
     draw_snapshots,
     exact_covariance,
-    response,
+    from_first_sensor,
     source_covariance,
 )
-from sigdoa.settings import Array, Decibels, FunctionName, Length, Settings
-from sigdoa.user_code import asked_for, function_named
+from sigdoa.support.batches import Batch, chunks
+from sigdoa.support.errors import InputError
+from sigdoa.support.settings import Array, Decibels, FunctionName, Length, Settings
+from sigdoa.support.user_code import asked_for, function_named
 
 SNAPSHOT_ENTRIES = 2**21  # held at a time
 
 Spread = Annotated[float, Field(ge=0, le=100)]  # dB
 
 
-def array_geometry(array: Array) -> Geometry:
+def array_manifold(array: Array) -> Points:
     """A line, or any other shape with its sources in the x-y plane."""
     if array.positions is None:
-        return Line.uniform(array.size, array.spacing or 0.0, array.fov)
+        return uniform_line(array.size, array.spacing or 0.0, array.fov)
     if len({np.shape(position) for position in array.positions}) > 1:
         raise InputError("every position must have the same number of coordinates")
     points = np.array(array.positions)
-    if isinstance(line := geometry_of(points, array.fov), Line):
+    if isinstance((line := points_at(points, array.fov)).space, Line):
         return line
     if array.fov[1] - array.fov[0] == 360:
         raise InputError("the view must leave a gap, as labels and scores do not wrap around")
-    return geometry_of(points, array.fov, elevation=0.0)
+    return points_at(points, array.fov, elevation=0.0)
 
 
 class Conditions(Settings):
@@ -87,37 +88,37 @@ class Conditions(Settings):
         spread = rng.uniform(-1, 1, (len(snr_db), sources)) * self.snr_spread_db
         return snr_db[:, np.newaxis] + spread + self.power_difference_db * np.eye(sources)[0]
 
-    def response(self, geometry: Geometry, directions: Batch, rng: np.random.Generator) -> Batch:
+    def response(self, manifold: Manifold, directions: Batch, rng: np.random.Generator) -> Batch:
         """G C A, [..., M, K], with the gains G drawn from `rng`.
 
         Sensors d apart, and h times as far as the nearest two, couple by c exp(-j 2π d) / h. A
         sensor that is misplaced by (x, y) turns a wave from θ by 2π (x cos θ + y sin θ).
         """
-        arriving = response(geometry.steering(directions))
+        arriving = from_first_sensor(manifold.response(directions))
         if self.position_error:
-            angles = np.deg2rad(geometry.degrees(directions)[..., 0])
+            angles = np.deg2rad(manifold.space.degrees(directions)[..., 0])
             shifts = rng.normal(0, self.position_error, (*arriving.shape[:-1], 2))
             toward = np.stack([np.cos(angles), np.sin(angles)], axis=-2)
             arriving = arriving * np.exp(2j * np.pi * (shifts @ toward))
         if self.coupling:
-            distance = gaps(geometry.positions)
+            distance = manifold.gaps
             delay = np.exp(-2j * np.pi * np.nan_to_num(distance, posinf=0))
             arriving = arriving + self.coupling * distance.min() / distance * delay @ arriving
         gains = draw_gains(arriving.shape[:-1], self.gain_error_db, self.phase_error_deg, rng)
         return gains[..., np.newaxis] * arriving
 
-    def noise(self, geometry: Geometry) -> Batch:
+    def noise(self, manifold: Manifold) -> Batch:
         """Its covariance, ρ^h between sensors that are h times as far apart as the nearest two."""
-        distance = gaps(geometry.positions)
+        distance = manifold.gaps
         return self.noise_correlation ** np.nan_to_num(distance / distance.min(), posinf=0)
 
-    def exact(self, geometry: Geometry, response: Batch, levels: Batch) -> Batch:
+    def exact(self, manifold: Manifold, response: Batch, levels: Batch) -> Batch:
         sources = source_covariance(levels, self.correlation)
-        return exact_covariance(response, sources, self.noise(geometry))
+        return exact_covariance(response, sources, self.noise(manifold))
 
     def factors(
         self,
-        geometry: Geometry,
+        manifold: Manifold,
         angles: Batch,
         levels: Batch,
         snapshots: int,
@@ -128,40 +129,40 @@ class Conditions(Settings):
 
         Gaussian signals need only n ≤ M columns. For any others, F is the snapshots themselves.
         """
-        response = self.response(geometry, geometry.directions(angles), errors)
+        response = self.response(manifold, manifold.space.from_degrees(angles), errors)
         if self.gaussian:
-            yield draw_factor(self.exact(geometry, response, levels), snapshots, rng)
+            yield draw_factor(self.exact(manifold, response, levels), snapshots, rng)
             return
-        for rows in chunks(len(levels), geometry.sensors * snapshots, SNAPSHOT_ENTRIES):
-            yield self._heard(geometry, angles[rows], response[rows], levels[rows], snapshots, rng)
+        for rows in chunks(len(levels), manifold.sensors * snapshots, SNAPSHOT_ENTRIES):
+            yield self._heard(manifold, angles[rows], response[rows], levels[rows], snapshots, rng)
 
     def samples(
         self,
-        geometry: Geometry,
+        manifold: Manifold,
         angles: Batch,
         levels: Batch,
         snapshots: int,
         rng: np.random.Generator,
     ) -> Batch:
         """Snapshots [B, M, N] of sources at `angles` [B, K] degrees."""
-        response = self.response(geometry, geometry.directions(angles), rng)
-        return self._heard(geometry, angles, response, levels, snapshots, rng)
+        response = self.response(manifold, manifold.space.from_degrees(angles), rng)
+        return self._heard(manifold, angles, response, levels, snapshots, rng)
 
     def _heard(
         self,
-        geometry: Geometry,
+        manifold: Manifold,
         angles: Batch,
         response: Batch,
         levels: Batch,
         snapshots: int,
         rng: np.random.Generator,
     ) -> Batch:
-        shape = (len(levels), geometry.sensors, snapshots)
+        shape = (len(levels), manifold.sensors, snapshots)
         if self.gaussian:
-            return draw_snapshots(self.exact(geometry, response, levels), snapshots, rng)
+            return draw_snapshots(self.exact(manifold, response, levels), snapshots, rng)
         if not self.function:
             symbols = draw_qpsk(levels, self.correlation, snapshots, rng)
-            colouring = np.linalg.cholesky(self.noise(geometry))
+            colouring = np.linalg.cholesky(self.noise(manifold))
             return response @ symbols + colouring @ complex_normal(shape, rng)
         asked = asked_for(self._function, angles=angles, parameter=self.parameter)
         x = np.asarray(self._function(response, levels, snapshots, rng, **asked), complex)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sigdoa.batches import Batch, chunks, in_threads
-from sigdoa.model.linalg import diagonal
+from sigdoa.support.batches import Batch, chunks, in_threads
+from sigdoa.support.linalg import diagonal
 
 _LEAST_NOISE = 1e-6  # of the whole power, about where single precision ends
 _CACHE_ENTRIES = 2**14  # complex numbers handled at a time

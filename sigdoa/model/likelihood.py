@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.geometry import Geometry
-from sigdoa.model.lazy import lazy
-from sigdoa.model.linalg import adjoint, cholesky, diagonal, eigh, finite, identity, inverse, svd
+from sigdoa.model.manifold import Manifold
 from sigdoa.model.noise_field import field_basis
+from sigdoa.support.batches import Batch
+from sigdoa.support.lazy import lazy
+from sigdoa.support.linalg import adjoint, cholesky, diagonal, eigh, finite, identity, inverse, svd
 
 
 class Model:
@@ -28,18 +28,18 @@ class Model:
     """
 
     def __init__(
-        self, geometry: Geometry, sources: int, correlated: bool = False, imperfect: bool = False
+        self, manifold: Manifold, sources: int, correlated: bool = False, imperfect: bool = False
     ) -> None:
-        self.geometry, self.sources = geometry, sources
+        self.manifold, self.space, self.sources = manifold, manifold.space, sources
         self.correlated, self.imperfect = correlated, imperfect
-        self.rank = min(sources, geometry.sensors)
+        self.rank = min(sources, manifold.sensors)
         self.size = 0
-        self.directions = self._next(sources * geometry.dimensions)
+        self.directions = self._next(sources * manifold.space.dimensions)
         self.powers = self._next(sources)  # log p
         self.mixing = self._next(correlated * sources * (sources - 1))  # T: real, imaginary, ...
         self.noise = self._next(1)  # log σ²
-        self.field = self._next(len(field_basis(geometry).shapes) if imperfect else 0)  # c
-        self.levels = self._next(imperfect * geometry.sensors)  # l
+        self.field = self._next(len(field_basis(manifold).shapes) if imperfect else 0)  # c
+        self.levels = self._next(imperfect * manifold.sensors)  # l
 
     def _next(self, size: int) -> slice:
         self.size += size
@@ -57,12 +57,12 @@ class Model:
         return np.concatenate([values, directions.reshape(len(power), -1)], axis=-1)
 
     def directions_in(self, parameters: Batch) -> Batch:
-        shape = (len(parameters), self.sources, self.geometry.positions.shape[-1])
+        shape = (len(parameters), self.sources, self.space.coordinates)
         return parameters[:, self.size :].reshape(shape)
 
     def moved(self, parameters: Batch, step: Batch) -> Batch:
-        turn = step[:, self.directions].reshape(len(step), self.sources, self.geometry.dimensions)
-        directions = self.geometry.moved(self.directions_in(parameters), turn)
+        turn = step[:, self.directions].reshape(len(step), self.sources, self.space.dimensions)
+        directions = self.space.moved(self.directions_in(parameters), turn)
         values = parameters[:, : self.size] + step
         values[:, self.directions] = 0
         return np.concatenate([values, directions.reshape(len(step), -1)], axis=-1)
@@ -82,7 +82,7 @@ class NoiseShape(NamedTuple):
 
     @classmethod
     def at(cls, model: Model, parameters: Batch) -> "NoiseShape":
-        basis, crosstalk = field_basis(model.geometry)
+        basis, crosstalk = field_basis(model.manifold)
         levels = parameters[:, model.levels]
         amplitude = np.exp((levels - levels.mean(-1, keepdims=True)) / 2)
         shapes = np.repeat(basis[np.newaxis], len(parameters), axis=0)
@@ -109,8 +109,8 @@ class Linearisation:
 
     @classmethod
     def at(cls, model: Model, parameters: Batch) -> "Linearisation":
-        geometry, batch = model.geometry, len(parameters)
-        steering = geometry.steering(model.directions_in(parameters))
+        manifold, batch = model.manifold, len(parameters)
+        steering = manifold.response(model.directions_in(parameters))
         amplitude = np.exp(parameters[:, np.newaxis, model.powers] / 2)
         factor = np.eye(model.sources, dtype=complex) * amplitude
         if model.correlated:
@@ -119,15 +119,15 @@ class Linearisation:
             factor[:, later, earlier] = mixing * amplitude[:, 0, earlier]
         noise = np.exp(parameters[:, np.newaxis, model.noise])
         signal, shape = steering @ factor * noise**-0.5, None
-        log_determinant = geometry.sensors * parameters[:, model.noise.start]
+        log_determinant = manifold.sensors * parameters[:, model.noise.start]
         if model.imperfect:
             shape = NoiseShape.at(model, parameters)
             root = cholesky(shape.whole)
             log_determinant = log_determinant + 2 * np.log(diagonal(root)).sum(-1)
-            decolour = inverse(np.where(np.isnan(root), identity(geometry.sensors), root))
+            decolour = inverse(np.where(np.isnan(root), identity(manifold.sensors), root))
             signal = decolour @ signal
         vectors, singular, _ = svd(signal)
-        strengths = np.zeros((batch, geometry.sensors))
+        strengths = np.zeros((batch, manifold.sensors))
         strengths[:, : model.rank] = singular**2
         whitener = adjoint(vectors) * (noise * (1 + strengths[..., np.newaxis])) ** -0.5
         if model.imperfect:
@@ -141,9 +141,9 @@ class Linearisation:
     @lazy
     def derivatives(self) -> Batch:
         """Of A along each tangent, [B, M, K D]."""
-        slopes = self.model.geometry.slopes(self.model.directions_in(self.parameters))
-        turned = 1j * slopes * self.steering[..., np.newaxis]
-        return turned.reshape(*slopes.shape[:2], self.model.directions.stop)
+        model = self.model
+        turned = model.manifold.derivatives(model.directions_in(self.parameters), self.steering)
+        return turned.reshape(*turned.shape[:2], model.directions.stop)
 
     @lazy
     def _columns(self) -> Batch:
@@ -155,7 +155,7 @@ class Linearisation:
         model, rank, whitener = self.model, self.model.rank, self.whitener
         signal = self.steering @ self.factor
         x = [self.derivatives, signal / 2]
-        y = [(signal @ adjoint(self.factor)).repeat(model.geometry.dimensions, axis=-1), signal]
+        y = [(signal @ adjoint(self.factor)).repeat(model.space.dimensions, axis=-1), signal]
         if model.correlated:
             later, earlier = (np.repeat(sources, 2) for sources in model.pairs)
             amplitude = diagonal(self.factor)[:, np.newaxis, earlier]
@@ -163,11 +163,11 @@ class Linearisation:
             y.append(signal[..., earlier])
         left = (whitener @ np.concatenate(x, axis=-1)).swapaxes(1, 2)
         right = adjoint(whitener[:, :rank] @ np.concatenate(y, axis=-1))
-        columns = np.empty((len(signal), model.size, model.geometry.sensors, rank), complex)
+        columns = np.empty((len(signal), model.size, model.manifold.sensors, rank), complex)
         of_sources = columns[:, : model.noise.start]
         np.multiply(left[..., np.newaxis], right[:, :, np.newaxis], out=of_sources)
         of_sources[:, :, :rank] += adjoint(of_sources[:, :, :rank])
-        own = np.eye(model.geometry.sensors, rank) / (1 + self.strengths[..., np.newaxis])
+        own = np.eye(model.manifold.sensors, rank) / (1 + self.strengths[..., np.newaxis])
         columns[:, model.noise.start] = own
         if self.shape:
             back = self.noise * adjoint(whitener[:, :rank])  # [B, M, r]
@@ -183,7 +183,7 @@ class Linearisation:
     @lazy
     def _twice_below(self) -> Batch:
         """[M, 1]. Entries below the first r rows also stand for their mirror images."""
-        return 1.0 + (np.arange(self.model.geometry.sensors) >= self.model.rank)[:, np.newaxis]
+        return 1.0 + (np.arange(self.model.manifold.sensors) >= self.model.rank)[:, np.newaxis]
 
     def score(self, residual: Batch) -> Batch:
         """tr(E W dR W^H) for each parameter: [B, P]. With E = W R̂ W^H - I, it is the score."""
@@ -195,9 +195,8 @@ class Linearisation:
         if self.shape:
             rest = self.whitener[:, rank:]
             excess = self.noise * (adjoint(rest) @ residual[:, rank:, rank:] @ rest)
-            score[:, model.field] += np.vecdot(excess[:, np.newaxis], self.shape.shapes).real.sum(
-                -1
-            )
+            by_shape = np.vecdot(excess[:, np.newaxis], self.shape.shapes).real
+            score[:, model.field] += by_shape.sum(-1)
             score[:, model.levels] += np.vecdot(excess, self.shape.receivers).real
             _centre(score[:, model.levels])
         return score
@@ -222,7 +221,7 @@ class Linearisation:
         """What the noise subspace says of σ², c and l: tr(Π dR_a Π dR_b), with Π = W_n^H W_n."""
         model, batch = self.model, len(self.parameters)
         if self.shape is None:
-            return model.geometry.sensors - model.rank
+            return model.manifold.sensors - model.rank
         rest, (whole, receivers, shapes) = self.whitener[:, model.rank :], self.shape
         projector = self.noise * (adjoint(rest) @ rest)
         seen = projector[:, np.newaxis] @ np.concatenate([whole[:, np.newaxis], shapes], axis=1)

@@ -18,10 +18,10 @@ from typing import Self
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.lazy import lazy
 from sigdoa.model.likelihood import Linearisation
-from sigdoa.model.linalg import adjoint, cholesky, diagonal, identity, inverse, squared
+from sigdoa.support.batches import Batch
+from sigdoa.support.lazy import lazy
+from sigdoa.support.linalg import adjoint, cholesky, diagonal, identity, inverse, squared
 
 _SCORING_STEPS = 3
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.geometry import Geometry
-from sigdoa.model.layout import gaps
+from sigdoa.model.manifold import Manifold
+from sigdoa.support.batches import Batch
 
 # Crosstalk falls geometrically with distance. Sums of these rates match any rate up to the last.
 _DECAYS = (0.15, 0.45, 0.7, 0.85)
@@ -21,7 +20,7 @@ class FieldBasis(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def field_basis(geometry: Geometry) -> FieldBasis:
+def field_basis(manifold: Manifold) -> FieldBasis:
     """Noise from all around with the angular spectrum 1 + c · u has the coherence
 
         j0(2π |d|) + j (c · d / |d|) j1(2π |d|)
@@ -29,15 +28,15 @@ def field_basis(geometry: Geometry) -> FieldBasis:
     over a baseline d (Cox, 1973), where j0 and j1 are spherical Bessel functions. Crosstalk has
     the same two shapes, with decays in their place.
     """
-    sensors, positions = geometry.sensors, geometry.positions
+    sensors = manifold.sensors
     if sensors < 3:  # one baseline cannot tell a field from a source
         return FieldBasis(np.zeros((0, sensors, sensors), complex), 0)
-    distance = gaps(positions)
+    distance = manifold.gaps.copy()
     decays = [(1 - decay) ** 0.5 * decay ** (distance / distance.min() - 1) for decay in _DECAYS]
     np.fill_diagonal(distance, 1)
-    ways = 1j * np.moveaxis(positions[:, np.newaxis] - positions, -1, 0) / distance
+    ways = 1j * np.moveaxis(manifold.baselines, -1, 0) / distance
     x = 2 * np.pi * distance
-    j0, j1 = np.sin(x) / x * (1 - np.eye(sensors)), (np.sin(x) / x - np.cos(x)) / x
+    j0, j1 = manifold.diffuse_coherence() - np.eye(sensors), (np.sin(x) / x - np.cos(x)) / x
     crosstalk = _distinct(np.array([*decays, *(way * decay for way in ways for decay in decays)]))
     return FieldBasis(
         np.concatenate([crosstalk, _distinct(np.array([j0, *ways * j1]))]), len(crosstalk)
@@ -45,10 +44,9 @@ def field_basis(geometry: Geometry) -> FieldBasis:
 
 
 @lru_cache(maxsize=8)
-def ambient_step(geometry: Geometry) -> float:
+def ambient_step(manifold: Manifold) -> float:
     """The largest ratio of neighbours among the upper half of isotropic noise's eigenvalues."""
-    coherence = np.sinc(2 * np.nan_to_num(gaps(geometry.positions), posinf=0))
-    upper = np.linalg.eigvalsh(coherence)[geometry.sensors // 2 :].clip(1e-12)
+    upper = np.linalg.eigvalsh(manifold.diffuse_coherence())[manifold.sensors // 2 :].clip(1e-12)
     return float((upper[1:] / upper[:-1]).max(initial=1))
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.errors import InputError
+from sigdoa.support.batches import Batch
+from sigdoa.support.errors import InputError
 
 View = tuple[float, float]
 

@@ -5,11 +5,13 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from sigdoa.batches import Batch, chunks
 from sigdoa.model.coarray import coarray
-from sigdoa.model.geometry import Geometry, Grid, Line, Plane
-from sigdoa.model.linalg import adjoint, eigh, finite
-from sigdoa.peaks import highest_peaks
+from sigdoa.model.directions import Grid, Line, Plane
+from sigdoa.model.manifold import Manifold
+from sigdoa.model.points import Points
+from sigdoa.support.batches import Batch, chunks
+from sigdoa.support.linalg import adjoint, eigh, finite
+from sigdoa.support.peaks import highest_peaks
 
 DENSITY = 8  # grid points to a beamwidth, which is enough to see a beam's peak
 
@@ -20,11 +22,11 @@ _NEWTON_STEPS = 2
 _LOBES = 25
 
 
-def quadratic_form(geometry: Geometry, matrices: Batch, directions: Batch) -> Batch:
+def quadratic_form(manifold: Manifold, matrices: Batch, directions: Batch) -> Batch:
     """[B, M, M], [G, C] -> [B, G]."""
     values = np.empty((len(matrices), len(directions)))
-    for part in chunks(len(directions), matrices.size // geometry.sensors, 4 * _CHUNK_ENTRIES):
-        steering = geometry.steering(directions[part])
+    for part in chunks(len(directions), matrices.size // manifold.sensors, 4 * _CHUNK_ENTRIES):
+        steering = manifold.response(directions[part])
         values[:, part] = np.einsum("mg,bmg->bg", steering.conj(), matrices @ steering).real
     return values
 
@@ -33,7 +35,7 @@ def quadratic_form(geometry: Geometry, matrices: Batch, directions: Batch) -> Ba
 class Scanner:
     """a^H X a = c_0 + 2 Re Σ_b c_b exp(j 2π b · w), where c_b sums X over the baseline b."""
 
-    geometry: Geometry
+    manifold: Manifold
     grid: Grid
 
     @cached_property
@@ -43,11 +45,11 @@ class Scanner:
     @cached_property
     def steering(self) -> Batch:
         """[G, M]."""
-        return self.geometry.steering(self.points).T
+        return self.manifold.response(self.points).T
 
     def __call__(self, matrices: Batch, sums: Batch | None = None) -> Batch:
         """[B, M, M] -> [B, G]. `sums` are their c_b, if the caller has them."""
-        baselines = coarray(self.geometry)
+        baselines = coarray(self.manifold)
         sums = baselines.sums(matrices) if sums is None else sums
         entries = len(baselines.starts) * len(self.points)
         if baselines.lags is not None and entries > _FOURIER_ENTRIES:
@@ -59,17 +61,17 @@ class Scanner:
         if self._factors is not None:
             across, down = self._factors
             return np.array([((down * row) @ across.T).real.ravel() for row in sums])
-        return quadratic_form(self.geometry, matrices, self.points)
+        return quadratic_form(self.manifold, matrices, self.points)
 
     def sum_of(self, powers: Batch) -> Batch:
         """Σ_g p_g a_g a_g^H, which is the scan's adjoint: [B, G] -> [B, M, M]."""
-        baselines = coarray(self.geometry)
+        baselines = coarray(self.manifold)
         if len(baselines.starts) * len(self.points) <= _TABLE_ENTRIES:
             means = (powers @ self._table.T).view(np.complex128)
             means[:, 1:] /= 2
             return baselines.spread(means)
-        parts = chunks(len(self.points), len(powers) * self.geometry.sensors, 4 * _CHUNK_ENTRIES)
-        total = np.zeros((len(powers), *[self.geometry.sensors] * 2), complex)
+        parts = chunks(len(self.points), len(powers) * self.manifold.sensors, 4 * _CHUNK_ENTRIES)
+        total = np.zeros((len(powers), *[self.manifold.sensors] * 2), complex)
         for part in parts:
             steering = self.steering[part].T
             total += (steering * powers[:, np.newaxis, part]) @ adjoint(steering)
@@ -94,14 +96,14 @@ class Scanner:
     @cached_property
     def _bins(self) -> tuple[int, Batch]:
         """The length of the Fourier transform, and its bin for each point."""
-        assert isinstance(self.geometry, Line) and self.geometry.lattice
-        length = round(1 / (self.geometry.lattice.pitch * self.grid.step))
+        assert self.manifold.lattice
+        length = round(1 / (self.manifold.lattice.pitch * self.grid.step))
         return length, np.rint(self.points[:, 0] / self.grid.step).astype(int) % length
 
     @cached_property
     def _table(self) -> Batch:
         """[2 L, G], for the real and imaginary parts of the sums."""
-        phases = (self.points @ coarray(self.geometry).phases).T
+        phases = (self.points @ coarray(self.manifold).phases).T
         table = 2 * np.stack([np.cos(phases), -np.sin(phases)], axis=1)
         table[0] /= 2
         return table.reshape(-1, len(self.points))
@@ -109,8 +111,8 @@ class Scanner:
     @cached_property
     def _factors(self) -> tuple[Batch, Batch] | None:
         """A plane's terms are products of one along each axis of its grid: [side, L] each."""
-        phases, points = coarray(self.geometry).phases, self.grid.points
-        if not isinstance(self.geometry, Plane) or len(points) * phases.size > _TABLE_ENTRIES:
+        phases, points = coarray(self.manifold).phases, self.grid.points
+        if not isinstance(self.manifold.space, Plane) or len(points) * phases.size > _TABLE_ENTRIES:
             return None
         across, down = np.exp(1j * points[0, :, :1] * phases[:, np.newaxis])
         across[:, 1:] *= 2
@@ -119,67 +121,70 @@ class Scanner:
     @cached_property
     def _hidden(self) -> Batch | None:
         """Points out of view, or with an alias that is in view and nearer to broadside."""
-        geometry, points, step = self.geometry, self.points, self.grid.step
+        space, points, step = self.manifold.space, self.points, self.grid.step
 
         def in_view(directions: Batch) -> Batch:
-            return geometry.distance(directions, geometry.confined(directions)) < 0.75 * step
+            return space.distance(directions, space.confined(directions)) < 0.75 * step
 
         hidden = ~in_view(points)
-        if isinstance(geometry, Plane) and not geometry.aliases:
-            for alias in points + _grating_lobes(geometry)[:, np.newaxis]:
+        if isinstance(space, Plane) and not space.aliases:
+            for alias in points + _grating_lobes(self.manifold)[:, np.newaxis]:
                 nearer = np.hypot(*alias.T) < np.hypot(*points.T) - step
                 hidden |= nearer & in_view(alias)
         return hidden if hidden.any() else None
 
 
 @lru_cache(maxsize=16)
-def scanner(geometry: Geometry, density: int = DENSITY) -> Scanner:
-    return Scanner(geometry, geometry.grid(density))
+def scanner(manifold: Manifold, density: int = DENSITY) -> Scanner:
+    return Scanner(manifold, manifold.grid(density))
 
 
 def strongest_directions(
-    geometry: Geometry, matrices: Batch, count: int, density: int = DENSITY
+    manifold: Manifold, matrices: Batch, count: int, density: int = DENSITY
 ) -> Batch:
     """The highest peaks of a^H X a, found on a grid and then freed from it: [B, count, C]."""
-    scan, baselines = scanner(geometry, density), coarray(geometry)
+    scan, baselines = scanner(manifold, density), coarray(manifold)
     reach = scan.grid.step
 
     def peaks(part: Batch) -> Batch:
         sums = baselines.sums(part)
         directions = scan.peaks(scan(part, sums), count)
         for _ in range(_NEWTON_STEPS):
-            step = _newton_step(geometry, baselines.phases, sums[:, np.newaxis], directions)
-            directions = geometry.moved(directions, np.minimum(np.maximum(step, -reach), reach))
+            step = _newton_step(manifold, baselines.phases, sums[:, np.newaxis], directions)
+            directions = manifold.space.moved(
+                directions, np.minimum(np.maximum(step, -reach), reach)
+            )
         return directions
 
     parts = chunks(len(matrices), len(scan.points) + count * len(baselines.starts), _CHUNK_ENTRIES)
     return np.concatenate([peaks(matrices[part]) for part in parts])
 
 
-def _newton_step(geometry: Geometry, phases: Batch, sums: Batch, directions: Batch) -> Batch:
+def _newton_step(manifold: Manifold, phases: Batch, sums: Batch, directions: Batch) -> Batch:
     """A term t = c_b exp(j φ) has the slope -φ' Im t, and the curvature -φ'² Re t."""
     terms = (sums * np.exp(1j * (directions @ phases)))[:, :, np.newaxis]  # [B, K, 1, L]
-    slopes = geometry.tangents(directions).mT @ phases  # [B, K, D, L]
+    slopes = manifold.space.tangents(directions).mT @ phases  # [B, K, D, L]
     turned = slopes * terms
     slope, curvature = -turned.imag.sum(-1), turned.real @ slopes.mT
-    if geometry.dimensions == 1:
+    if manifold.space.dimensions == 1:
         return slope / (np.abs(curvature[..., 0]) + 1e-300)
     values, vectors = eigh(finite(curvature))
     along = (adjoint(vectors) @ slope[..., np.newaxis]) / (np.abs(values[..., np.newaxis]) + 1e-300)
     return (vectors @ along)[..., 0]
 
 
-def _grating_lobes(plane: Plane) -> Batch:
+def _grating_lobes(plane: Manifold) -> Batch:
     """[n, 2], the changes of direction that turn every sensor's phase alike."""
+    assert isinstance(plane, Points)
     doubled = replace(plane.with_aliases, positions=2 * plane.positions)
     lobes = strongest_directions(doubled, np.ones((1, *[plane.sensors] * 2), complex), _LOBES)[0]
-    return 2 * lobes[np.abs(doubled.steering(lobes).mean(0)) > 1 - 1e-4]
+    return 2 * lobes[np.abs(doubled.response(lobes).mean(0)) > 1 - 1e-4]
 
 
 @lru_cache(maxsize=16)
-def has_grating_lobes(geometry: Geometry) -> bool:
+def has_grating_lobes(manifold: Manifold) -> bool:
     """Whether a lattice is so wide that some directions well inside the view have aliases."""
-    if isinstance(geometry, Plane):
-        lengths = np.hypot(*_grating_lobes(geometry).T)
-        return bool(((lengths > geometry.beamwidth) & (lengths < 2 - 1e-4)).any())
-    return isinstance(geometry, Line) and geometry.period < 2 - 1e-9
+    if isinstance(manifold.space, Plane):
+        lengths = np.hypot(*_grating_lobes(manifold).T)
+        return bool(((lengths > manifold.beamwidth) & (lengths < 2 - 1e-4)).any())
+    return isinstance(manifold.space, Line) and manifold.space.period < 2 - 1e-9

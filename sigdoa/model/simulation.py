@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.linalg import adjoint
+from sigdoa.support.batches import Batch
+from sigdoa.support.linalg import adjoint
 
 
 def source_covariance(snr_db: Batch, correlation: float = 0.0) -> Batch:
@@ -13,7 +13,7 @@ def source_covariance(snr_db: Batch, correlation: float = 0.0) -> Batch:
     return amplitude[..., :, None] * coefficients * amplitude[..., None, :]
 
 
-def response(steering: Batch) -> Batch:
+def from_first_sensor(steering: Batch) -> Batch:
     """Equation 2 as the paper has it, with zero phase at the first sensor: [..., M, K]."""
     return steering / steering[..., :1, :]
 

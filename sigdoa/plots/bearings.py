@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sigdoa.batches import Batch
 from sigdoa.plots.style import new_figure
+from sigdoa.support.batches import Batch
 
 _SOURCE_COLOUR = "#d62728"
 _ESTIMATE = "estimate ± 2 deviations"

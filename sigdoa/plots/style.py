@@ -10,7 +10,7 @@ from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sigdoa.files import replacing
+from sigdoa.support.files import replacing
 
 ANGLE = "Angle (°)"
 COLUMN, PAGE = 3.5, 7.16  # inches: the widths of an IEEE journal

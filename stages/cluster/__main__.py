@@ -9,11 +9,11 @@ from dvc.utils.cli_parse import to_path_overrides
 from dvc.utils.hydra import apply_overrides, get_hydra_sweeps
 from hydra.errors import HydraException
 
-from sigdoa.errors import InputError
-from stages import params
+from sigdoa.support.errors import InputError
 from stages.cluster.clusters import add_options
 from stages.cluster.dispatch import run_jobs
 from stages.cluster.home import Home
+from stages.shared import params
 
 
 def swept(settings: list[str]) -> dict[str, bytes]:

@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from sigdoa.errors import InputError
+from sigdoa.support.errors import InputError
 from stages.cluster import worker
 
 _USUAL_JOBS = 2

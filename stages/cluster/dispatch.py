@@ -11,7 +11,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from sigdoa.errors import InputError
+from sigdoa.support.errors import InputError
 from stages.cluster import worker
 from stages.cluster.clusters import connected
 from stages.cluster.home import DATASET_STAGES, Home, Job

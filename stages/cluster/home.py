@@ -13,8 +13,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from sigdoa.errors import InputError
-from sigdoa.files import replacing
+from sigdoa.support.errors import InputError
+from sigdoa.support.files import replacing
 from stages.cluster.worker import Outcome, git, lacking, place
 
 # Results and prose. A job is done if an experiment had the same settings and the same other files.

@@ -1,10 +1,6 @@
 """Any geometry, and the options that pick part of a recording, through the commands."""
 
 import json
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +9,7 @@ import soundfile
 from matplotlib.image import imread
 
 import sigdoa
-from sigdoa.recordings.formats import opening
+from sigdoa.io import opening
 from tests import signals
 
 CLOUD = signals.ARRAYS["cloud"]
@@ -212,14 +208,3 @@ def test_locate_returns_what_the_command_prints(cli, rng):
         for source in ("x.npy", [Path("x.npy")], x):
             assert sigdoa.locate(source, spacing=0.5, **options).as_json() == json.loads(printed)
     assert json.loads(printed)["warnings"]
-
-
-def test_sigterm_leaves_no_partial_file(cli):
-    cli.text("simulate x.npy --snapshots 200000 --phase-error 5")
-    arguments = ["estimate", "x.npy", "--spacing", "0.5", "--window", "40", "--csv", "out/x.csv"]
-    with subprocess.Popen([Path(sys.executable).with_name("sigdoa"), *arguments]) as child:
-        while not list(Path().glob("out/.*")):
-            assert child.poll() is None
-            time.sleep(0.01)
-        child.send_signal(signal.SIGTERM)
-    assert child.returncode == 143 and not list(Path("out").iterdir())

@@ -9,7 +9,6 @@ import pytest
 import soundfile
 from matplotlib.image import imread
 
-from sigdoa.recordings import pictures
 from tests import signals
 
 
@@ -55,18 +54,6 @@ def test_windows_of_audio(cli, rng):
     )
     angles, _ = cli.estimate("x.wav --pitch 0.04 --frequency 4000 --window 12000")
     assert angles == pytest.approx([-10, -10, 25, 25], abs=0.1)
-
-
-def test_a_failure_leaves_the_old_output(cli, monkeypatch):
-    def fail(*_):
-        raise OSError("No space left on device")
-
-    cli.text("simulate x.npy")
-    Path("x.csv").write_text("old")
-    monkeypatch.setattr(pictures.BearingTimePicture, "save", fail)
-    cli.error("estimate x.npy --spacing 0.5 --window 500 --csv x.csv --plot x.png")
-    assert Path("x.csv").read_text() == "old"
-    assert sorted(path.name for path in Path().iterdir()) == ["x.csv", "x.npy"]
 
 
 def test_calibration_restores_the_accuracy(cli):

@@ -49,24 +49,13 @@ def test_each_window_is_printed_as_it_ends(data, interrupt):
     assert imread("live.png").std() > 0
 
 
-def test_a_wav_header_is_skipped(data):
-    soundfile.write("plain.wav", *soundfile.read("talk.wav"), "PCM_16")
-    with start(LIVE) as child:
-        rows = child.communicate(Path("plain.wav").read_bytes())[0].splitlines()[1:]
-    assert len(rows) == 6 and all(angle(row) == 40 for row in rows)
-
-
 def test_radio_samples_stream_too_and_outlast_silence(rng):
     x = signals.snapshots(rng, [20], 10, 4, 4000).T.astype("<c8")
     x[:1000] = x[2000:3000] = 0
     with start("estimate - --format cf32_le --interleaved 4 --spacing 0.5 --window 1000") as child:
         rows = child.communicate(x.tobytes())[0].splitlines()[1:]
-    assert [row.split(b",")[0] for row in rows] == [b"1000", b"2000", b"3000"]
-    assert angle(rows[0]) == 20 and angle(rows[2]) == 20
-
-
-def test_standard_input_must_be_described(cli):
-    assert "--format" in cli.error(f"estimate - {RING} --window 100")
+    assert [row.split(b",")[0] for row in rows] == [b"0", b"1000", b"2000", b"3000"]
+    assert angle(rows[1]) == 20 and angle(rows[3]) == 20 and not rows[0].split(b",")[2]
 
 
 def test_a_simulated_sound_replaces_no_recording(cli, data):

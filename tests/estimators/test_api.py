@@ -84,19 +84,46 @@ def test_results_can_be_pickled():
         ({"r": np.eye(1)}, "2 to 256"),
         ({"r": np.eye(257)}, "2 to 256"),
         ({"r": "text"}, "array of numbers"),
-        ({"r": np.empty((0, 4, 4))}, "empty"),
         ({"snapshots": 0}, "snapshots"),
         ({"snapshots": 2.5}, "whole number"),
         ({"spacing": -1}, "spacing"),
         ({"sources": 16}, "at most 15"),
+        ({"method": 3}, "a name, a path or a function"),
         ({"method": "musik"}, "root_music"),
         ({"fov": (30, -30)}, "fov"),
         ({"spacing": 1, "fov": (-60, 60)}, "ambiguous"),
-        ({"method": "music", "equal_power": True}, "auto method only"),
-        ({"subarray": 8}, "classical"),
+        ({"method": "music", "equal_power": True}, "only: auto"),
+        ({"subarray": 8}, "only: bartlett"),
         ({"method": "esprit", "grid_step": 1}, "grid_step"),
     ],
 )
 def test_mistakes_are_named(options, cause):
     with pytest.raises(sigdoa.InputError, match=cause):
         sigdoa.estimate(**{"r": R, "snapshots": 1000, "spacing": 0.5, **options})
+
+
+@pytest.mark.parametrize("method", ["auto", "music"])
+def test_an_empty_batch_gives_empty_results(method):
+    r = sigdoa.covariance(np.empty((3, 0, 16, 5000)))
+    found = sigdoa.estimate(r, 5000, 0.5, 2, method)
+    assert found.angles.shape == found.std.shape == found.ambiguous.shape == (3, 0, 2)
+    assert found.fits.shape == found.count.shape == (3, 0)
+    assert sigdoa.estimate(
+        r[0, :, :7, :7], 9, positions=signals.ARRAYS["circle"]
+    ).elevation_std.shape == (0, 0)
+    assert sigdoa.crb(np.empty((0, 2)), 10).shape == (0, 2)
+
+
+def test_no_method_means_the_default(rng):
+    assert repr(sigdoa.estimate(R, 1000, 0.5, method=None)) == repr(sigdoa.estimate(R, 1000, 0.5))
+    x = signals.snapshots(rng, [10])
+    assert sigdoa.locate(x, spacing=0.5, method=None) == sigdoa.locate(x, spacing=0.5)
+
+
+@pytest.mark.parametrize("bad", [np.nan * R, 0 * R, np.triu(R), R - 5 * np.eye(16)])
+@pytest.mark.parametrize("index", [(0, 2), (1, 333)])
+def test_a_bad_covariance_is_named_by_its_index(bad, index):
+    r = np.tile(R, (2, 400, 1, 1))
+    r[index] = bad
+    with pytest.raises(sigdoa.InputError, match=rf"index \[{index[0]}, {index[1]}\]"):
+        sigdoa.estimate(r, 1000, 0.5, 2, "esprit")

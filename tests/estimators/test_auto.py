@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sigdoa
-from sigdoa.estimators.auto import explanation
+from sigdoa.estimators.auto import models
 from sigdoa.evaluation.scores import resolved
 from sigdoa.model.simulation import draw_covariance
 from tests import signals
@@ -100,14 +100,14 @@ def test_weak_echoes_are_not_taken_for_sensor_errors(rng, sensors):
 def test_counting_on_an_imperfect_array_mostly_stops_at_the_true_count(rng, monkeypatch):
     gains = signals.sensor_errors(rng, (20, 16), 0.5, 5)
     r = sigdoa.covariance(signals.snapshots(rng, [[-10, 25]] * 20, 10, gains=gains))
-    mode, surplus = explanation.posterior_mode, []
+    mode, surplus = models.posterior_mode, []
 
     def counting(fitting, starts):
         if fitting.model.correlated or fitting.model.sources > 3:
             surplus.extend(fitting.problem.values)
         return mode(fitting, starts)
 
-    monkeypatch.setattr(explanation, "posterior_mode", counting)
+    monkeypatch.setattr(models, "posterior_mode", counting)
     assert (sigdoa.estimate(r, 1000, 0.5).count == 2).all()
     assert len(surplus) < 10
 

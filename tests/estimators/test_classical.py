@@ -10,7 +10,7 @@ from sigdoa.estimators import roots
 from sigdoa.estimators.methods import CLASSICAL
 from sigdoa.model.coarray import coarray
 from sigdoa.model.concentrated import ConcentratedLikelihood
-from sigdoa.model.geometry import Line
+from sigdoa.model.points import uniform_line
 from tests import signals
 
 EXACT = ["music", "root_music", "esprit", "ml"]
@@ -74,7 +74,7 @@ def test_efficient_methods_reach_the_bound(rng, method):
 
 def test_ml_finds_the_global_maximum_in_the_threshold_region(rng):
     r = sigdoa.covariance(signals.snapshots(rng, signals.random_pairs(rng, 40, 8), -6, 6, 30))
-    line, found = Line.uniform(6, 0.5), sigdoa.estimate(r, 30, 0.5, 2, "ml").directions
+    line, found = uniform_line(6, 0.5), sigdoa.estimate(r, 30, 0.5, 2, "ml").directions
     pairs = np.linspace(-0.99, 0.99, 50)[np.transpose(np.triu_indices(50, 1)), None]
     exhaustive = [ConcentratedLikelihood.at(line, m[None], pairs).cost().min() for m in r]
     costs = ConcentratedLikelihood.at(line, r, found).cost()
@@ -85,7 +85,7 @@ def test_ml_finds_the_global_maximum_in_the_threshold_region(rng):
 @pytest.mark.parametrize("sensors", [3, 16, 40])
 def test_roots_are_the_companion_matrixs(rng, monkeypatch, sensors, work):
     noise = np.linalg.qr(signals.white(rng, 8, sensors, sensors - 2)).Q
-    forms = coarray(Line.uniform(sensors, 0.5)).sums(noise @ noise.conj().mT)
+    forms = coarray(uniform_line(sensors, 0.5)).sums(noise @ noise.conj().mT)
     monkeypatch.setattr(roots, "_EIGENVALUE_WORK", work)
     for form, found in zip(forms, roots.inner_roots(forms), strict=True):
         every = np.roots(np.r_[form[::-1], form[1:].conj()])

@@ -14,8 +14,8 @@ from sigdoa.estimators.counting import evident_rank
 from sigdoa.estimators.inputs import normalised
 from sigdoa.estimators.methods import CLASSICAL
 from sigdoa.model import chance
-from sigdoa.model.layout import geometry_of
 from sigdoa.model.likelihood import Model
+from sigdoa.model.points import points_at
 from sigdoa.model.scan import scanner
 from sigdoa.model.simulation import draw_covariance
 from tests import signals
@@ -88,11 +88,11 @@ def test_a_source_among_many_scatterers_is_one_source_near_its_place(rng):
 @pytest.fixture(scope="module")
 def null_fit():
     """The true model, fitted to a thousand draws of one source."""
-    geometry, rng = geometry_of(line(12)), np.random.default_rng(0)
+    manifold, rng = points_at(line(12)), np.random.default_rng(0)
     r = draw_covariance(signals.exact([[20]] * 1000, 10, 12), 500, rng)
-    problem, model = normalised(geometry, 500, r)[0], Model(geometry, 1)
+    problem, model = normalised(manifold, 500, r)[0], Model(manifold, 1)
     fitting = Fitting(problem, model, False)
-    mode = posterior_mode(fitting, [geometry.directions(np.full((1000, 1), 20.0))])
+    mode = posterior_mode(fitting, [manifold.space.from_degrees(np.full((1000, 1), 20.0))])
     return problem, *fitting.expansion(mode, np.arange(1000))[:2]
 
 
@@ -106,16 +106,16 @@ def test_the_tests_of_fit_fire_as_seldom_as_their_distributions_say(null_fit):
 
 @pytest.mark.parametrize("name", ["uniform", "circle"])
 def test_chances_of_looking_like_a_plane_wave(rng, name):
-    geometry = geometry_of(signals.ARRAYS[name])
-    sensors, waves = geometry.sensors, geometry.steering(scanner(geometry, 16).points)
+    manifold = points_at(signals.ARRAYS[name])
+    sensors, waves = manifold.sensors, manifold.response(scanner(manifold, 16).points)
     for vectors, predicted in [
         (
             np.sign(signals.white(rng, 3000, sensors)),
-            lambda m: chance.of_random_phases(geometry, -np.log(m)),
+            lambda m: chance.of_random_phases(manifold, -np.log(m)),
         ),
-        (signals.white(rng, 3000, sensors), lambda m: chance.of_random_vector(geometry, 1, 1 - m)),
+        (signals.white(rng, 3000, sensors), lambda m: chance.of_random_vector(manifold, 1, 1 - m)),
     ]:
-        seen = np.linalg.norm(scanner(geometry, 16).points, axis=-1) <= 1
+        seen = np.linalg.norm(scanner(manifold, 16).points, axis=-1) <= 1
         match = (
             (np.abs(vectors.conj() @ waves[:, seen]) ** 2).max(-1)
             / sensors

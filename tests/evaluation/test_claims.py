@@ -6,7 +6,7 @@ from sigdoa.evaluation.results import PAPER_LABELS, PAPER_SNRS, Results
 from sigdoa.evaluation.scenes import Scene, Study
 from sigdoa.evaluation.standings import better_readouts
 from sigdoa.evaluation.summary import summary
-from sigdoa.settings import Array
+from sigdoa.support.settings import Array
 
 ARRAY = Array(sensors=16, spacing=0.5, fov=(-60, 60), snapshots=1000)
 NO_REPEATS = pd.DataFrame(columns=["run", "claim", "verdict"])

@@ -3,7 +3,7 @@ import pytest
 
 from sigdoa.evaluation.scenes import Scene
 from sigdoa.evaluation.trials import Trials
-from sigdoa.settings import Array
+from sigdoa.support.settings import Array
 from tests import signals
 
 ARRAY = Array(sensors=5, spacing=0.5, fov=(-60, 60), snapshots=200)

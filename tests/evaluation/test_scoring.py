@@ -7,7 +7,7 @@ from sigdoa.evaluation.scores import resolved, score, wilson
 from sigdoa.evaluation.shapes import spectrum_shapes
 from sigdoa.evaluation.standings import outcomes
 from sigdoa.evaluation.trials import Trials
-from sigdoa.settings import Array
+from sigdoa.support.settings import Array
 
 ARRAY = Array(sensors=8, spacing=0.5, fov=(-60, 60), snapshots=100)
 

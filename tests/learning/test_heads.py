@@ -22,7 +22,7 @@ from sigdoa.learning.training import loop
 from sigdoa.learning.training.feeds import Feed
 from sigdoa.learning.training.recipes import RECIPES
 from sigdoa.learning.training.variants import train_variant, untrained
-from sigdoa.settings import Array
+from sigdoa.support.settings import Array
 from tests import signals
 
 ARRAY = Array(sensors=5, spacing=0.5, fov=(-60, 60), snapshots=20)

@@ -13,7 +13,7 @@ from sigdoa.learning.labels import Gaussian, Hard, HardWithCrossEntropy, Sigmoid
 from sigdoa.learning.limits import Posterior, design_obstacle, label_obstacle
 from sigdoa.learning.losses import Losses
 from sigdoa.learning.training.feeds import covariances, validation_batches
-from sigdoa.settings import Array
+from sigdoa.support.settings import Array
 
 ARRAY = Array(sensors=3, spacing=0.5, fov=(-30, 30), snapshots=6)
 GRID = [-30.0, -10.0, 10.0, 30.0]

@@ -7,12 +7,12 @@ import pytest
 import sigdoa
 from sigdoa.evaluation.scenes import Scene
 from sigdoa.evaluation.trials import measured_trials
-from sigdoa.labelled import open_labelled
+from sigdoa.io.labelled import open_labelled
 from sigdoa.learning.dataset import Dataset, unpack
 from sigdoa.learning.designs import Design
 from sigdoa.learning.measured import write_measured
 from sigdoa.learning.snapshots import Snapshots
-from sigdoa.settings import Array
+from sigdoa.support.settings import Array
 from tests import signals
 
 ARRAY = Array(sensors=4, spacing=0.5, fov=(-60, 60), snapshots=200)

@@ -15,7 +15,7 @@ from sigdoa.learning.networks.trained import NETWORKS, Architecture, TrainedMode
 from sigdoa.learning.prediction import predicted_labels
 from sigdoa.learning.pretraining import SectorNet, label_increments
 from sigdoa.learning.training.recipes import RECIPES
-from sigdoa.settings import Array
+from sigdoa.support.settings import Array
 from tests import signals
 
 

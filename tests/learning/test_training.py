@@ -19,7 +19,7 @@ from sigdoa.learning.training.muon import Muon, orthogonalised
 from sigdoa.learning.training.optimisers import Updater
 from sigdoa.learning.training.recipes import RECIPES
 from sigdoa.learning.training.variants import train_variant
-from sigdoa.settings import Array
+from sigdoa.support.settings import Array
 from tests import signals
 
 ARRAY = Array(sensors=4, spacing=0.5, fov=(-30, 30), snapshots=20)

@@ -5,16 +5,20 @@ from hypothesis import strategies as st
 
 import sigdoa
 from sigdoa.model.covariance import forward_backward, smooth
-from sigdoa.model.geometry import Line
-from sigdoa.model.layout import geometry_of
+from sigdoa.model.points import points_at, uniform_line
 from sigdoa.model.scan import scanner
-from sigdoa.model.simulation import draw_covariance, exact_covariance, response, source_covariance
+from sigdoa.model.simulation import (
+    draw_covariance,
+    exact_covariance,
+    from_first_sensor,
+    source_covariance,
+)
 from tests import signals
 
 
 def test_steering_follows_the_papers_sign():
-    line = Line.uniform(4, 0.5)
-    vector = line.steering(line.directions(np.array([30.0])))[:, 0]
+    line = uniform_line(4, 0.5)
+    vector = line.response(line.space.from_degrees(np.array([30.0])))[:, 0]
     np.testing.assert_allclose(vector / vector[0], [1, -1j, -1, 1j], atol=1e-12)
 
 
@@ -32,10 +36,12 @@ def test_single_precision_snapshots_keep_the_noise_under_a_60_db_source(rng):
 
 
 def test_exact_covariance_matches_numpy():
-    line, sources = Line.uniform(8, 0.4), source_covariance(np.array([3.0, 9.0]), 0.7)
-    steering = line.steering(line.directions(np.array([-20.0, 5.0])))
+    line, sources = uniform_line(8, 0.4), source_covariance(np.array([3.0, 9.0]), 0.7)
+    steering = line.response(line.space.from_degrees(np.array([-20.0, 5.0])))
     expected = signals.exact([-20, 5], [3, 9], 8, 0.4, 0.7)
-    np.testing.assert_allclose(exact_covariance(response(steering), sources), expected, atol=1e-12)
+    np.testing.assert_allclose(
+        exact_covariance(from_first_sensor(steering), sources), expected, atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("count", [1, 3, 6, 50])
@@ -64,6 +70,6 @@ def test_averaging_restores_the_rank_of_coherent_sources(average):
 )
 def test_every_scan_is_the_quadratic_form(rng, positions):
     r = sigdoa.covariance(signals.white(rng, 2, len(positions), 3))
-    scan = scanner(geometry_of(positions), 16)
-    a = scan.geometry.steering(scan.points[::37])
+    scan = scanner(points_at(positions), 16)
+    a = scan.manifold.response(scan.points[::37])
     np.testing.assert_allclose(scan(r)[:, ::37], (a.conj() * (r @ a)).sum(1).real, atol=1e-7)

@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 
 import sigdoa
-from sigdoa.model import linalg
 from sigdoa.model.concentrated import ConcentratedLikelihood
-from sigdoa.model.geometry import Line
-from sigdoa.model.layout import geometry_of
 from sigdoa.model.likelihood import Linearisation, Model
 from sigdoa.model.misfit import expected_deviance, misfit_of
+from sigdoa.model.points import points_at, uniform_line
 from sigdoa.model.simulation import draw_covariance
+from sigdoa.support import linalg
 from tests import signals
 
 SHAPES = {
@@ -35,9 +34,9 @@ def misfit(model, parameters, r, snapshots):
     ("sources", "correlated", "imperfect"), [(2, 0, 0), (3, 1, 1), (6, 0, 1), (0, 0, 1)]
 )
 def test_score_and_information_match_finite_differences(rng, shape, sources, correlated, imperfect):
-    geometry = geometry_of(rng.normal(size=SHAPES[shape][0]), elevation=SHAPES[shape][1])
-    model = Model(geometry, sources, correlated, imperfect)
-    directions = geometry.directions(rng.uniform(-60, 60, (1, sources)), 30.0)
+    manifold = points_at(rng.normal(size=SHAPES[shape][0]), elevation=SHAPES[shape][1])
+    model = Model(manifold, sources, correlated, imperfect)
+    directions = manifold.space.from_degrees(rng.uniform(-60, 60, (1, sources)), 30.0)
     start = model.parameters(directions, np.ones((1, sources)), np.ones((1, 1)))
     start = model.moved(start, rng.normal(0, 0.05, (1, model.size)))
     sample, fit = sigdoa.covariance(signals.white(rng, 5, 9)), Linearisation.at(model, start)
@@ -64,25 +63,25 @@ def test_score_and_information_match_finite_differences(rng, shape, sources, cor
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("correlation", [0, 1])
 def test_concentrated_score_is_the_slope_of_its_cost(rng, shape, correlation):
-    geometry = geometry_of(rng.normal(size=SHAPES[shape][0]), elevation=SHAPES[shape][1])
-    truth = geometry.directions(np.array([[0.0, 40]]), 30.0)
-    a = geometry.steering(truth)
+    manifold = points_at(rng.normal(size=SHAPES[shape][0]), elevation=SHAPES[shape][1])
+    truth = manifold.space.from_degrees(np.array([[0.0, 40]]), 30.0)
+    a = manifold.response(truth)
     r = 3 * a @ [[1, correlation], [correlation, 1]] @ a.conj().mT + np.eye(5)
-    start = geometry.moved(truth, rng.normal(0, 0.01, (1, 2, geometry.dimensions)))
+    start = manifold.space.moved(truth, rng.normal(0, 0.01, (1, 2, manifold.space.dimensions)))
     slope = slopes(
-        lambda w: ConcentratedLikelihood.at(geometry, r, w).cost()[0],
-        lambda step: geometry.moved(start, step.reshape(1, 2, -1)),
-        2 * geometry.dimensions,
+        lambda w: ConcentratedLikelihood.at(manifold, r, w).cost()[0],
+        lambda step: manifold.space.moved(start, step.reshape(1, 2, -1)),
+        2 * manifold.space.dimensions,
     )
     np.testing.assert_allclose(
-        ConcentratedLikelihood.at(geometry, r, start).score()[0], -slope, rtol=1e-4
+        ConcentratedLikelihood.at(manifold, r, start).score()[0], -slope, rtol=1e-4
     )
 
 
 def true_model(trials, imperfect, sensors=12):
-    line = Line.uniform(sensors, 0.5)
+    line = uniform_line(sensors, 0.5)
     model = Model(line, 2, imperfect=imperfect)
-    directions = line.directions(np.tile([-10.0, 25], (trials, 1)))
+    directions = line.space.from_degrees(np.tile([-10.0, 25], (trials, 1)))
     return model, model.parameters(
         directions, np.tile([100.0, 10], (trials, 1)), np.ones((trials, 1))
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from stages.copies import copy_project
+from stages.shared.copies import copy_project
 
 ROOT = Path(__file__).parents[2]
 TINY = {

@@ -8,8 +8,8 @@ import pytest
 from sigdoa import InputError
 from stages import check
 from stages.baselines import read_baseline
-from stages.checkpoints import checkpoint_path
-from stages.experiment import Experiment
+from stages.shared.checkpoints import checkpoint_path
+from stages.shared.scoring import Scoring
 from stages.train import read_train
 
 OUTPUTS = ["data/checked", "data/scenes.json", "data/inputs", "data/links"]
@@ -148,7 +148,7 @@ def test_a_scene_has_as_many_sources_as_the_array_holds(configured, positions, m
     changes = {"array": array, "generate.min_separation": 5, "baselines": methods}
     configured.configure(changes | {"generate.sources": most})
     check.main(*OUTPUTS)
-    whole = Experiment.load("data/scenes.json")
+    whole = Scoring.load("data/scenes.json")
     assert [bool(read_baseline(name).suited(whole).scenes) for name in ("ml", "auto")] == [
         most < len(positions),
         True,

@@ -7,11 +7,19 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from stages.checking.code import TRAINING_CODE, meaning
+
 ROOT = Path(__file__).parents[2]
 STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
 # Only some entries use these, and `check` hashes them for those. test_extending.py tries both.
 THROUGH_INPUTS = {
-    "train": ["sigdoa/model", "sigdoa/learning/designs.py", "sigdoa/batches.py"],
+    "train": [
+        *TRAINING_CODE,
+        *("sigdoa/model", "sigdoa/learning/designs.py"),
+        *("sigdoa/support/batches.py", "sigdoa/support/linalg.py"),
+        # These decide no weight.
+        *("sigdoa/support/errors.py", "sigdoa/support/files.py", "stages/shared/checkpoints.py"),
+    ],
     "baselines": ["sigdoa/learning"],
 }
 
@@ -41,11 +49,36 @@ def test_a_stages_dependencies_cover_what_it_imports(name):
         assert any(Path(module).is_relative_to(path) for path in covered), module
 
 
-def test_training_sees_neither_the_signal_model_nor_an_estimator():
-    for folder in ("sigdoa/model", "sigdoa/estimators", "sigdoa/plots", "sigdoa/evaluation"):
-        assert not any(
-            Path(folder).is_relative_to(path) or folder in path for path in declared("train")
-        )
+def test_training_sees_neither_the_signal_model_nor_a_reader_nor_an_estimator():
+    for folder in ("model", "io", "frontend", "estimators", "plots", "evaluation"):
+        for path in map(Path, [*declared("train"), *TRAINING_CODE]):
+            own = Path("sigdoa", folder)
+            assert not own.is_relative_to(path) and not path.is_relative_to(own)
+
+
+CODE = '''
+def rate(size):
+    """Of learning."""
+    if size < 1:  # impossible
+        raise InputError(f"{size} is too small")
+    return choose("adam", 0.5)
+'''
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "matters"),
+    [
+        ("Of learning", "Per step", False),
+        ("impossible", "empty", False),
+        ("too small", "below {least}", False),
+        ("InputError", "StopIteration", True),
+        ("size < 1", "size < 2", True),
+        ("adam", "muon", True),
+        ("0.5", "0.25", True),
+    ],
+)
+def test_only_wording_is_left_out_of_the_training_code(old, new, matters):
+    assert (meaning(CODE.replace(old, new)) != meaning(CODE)) == matters
 
 
 def test_only_learning_imports_pytorch():

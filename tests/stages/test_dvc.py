@@ -65,18 +65,25 @@ def test_changing_how_or_what_a_study_plots_reruns_only_the_report(clone):
     assert "figure1.png" in changed and "paper_accuracy.pdf" in changed
 
 
-def test_editing_an_estimator_or_the_signal_model_retrains_nothing(clone):
-    def edit(name, targets):
-        with (clone.path / name).open("a") as file:
-            file.write("# edited\n")
+def test_only_a_change_to_training_retrains(clone):
+    def edit(name, old, new, targets):
+        text = (clone.path / name).read_text("utf-8")
+        assert old in text
+        (clone.path / name).write_text(text.replace(old, new, 1), "utf-8")
         return clone.repro(targets)
 
-    assert edit("sigdoa/estimators/spectral.py", "evaluate baselines") == {
-        "check",
-        "baselines@music",
+    estimator = edit("sigdoa/estimators/spectral.py", "\n", "\n# edited\n", "evaluate baselines")
+    assert estimator == {"check", "baselines@music"}
+    reader = edit("sigdoa/io/formats/tables.py", "= 20\n", "= 21\n", "evaluate baselines")
+    assert reader == {"check"}
+    assert edit("sigdoa/learning/training/variants.py", "saved model", "model", "train") == {
+        "check"
     }
-    stages = edit("sigdoa/model/simulation.py", "train")
-    assert "generate" in stages and not any(stage.startswith("train") for stage in stages)
+    for name, old in [("support/errors.py", "does not exist"), ("model/layout.py", "sigdoa takes")]:
+        stages = edit(f"sigdoa/{name}", old, "reworded", "train")
+        assert "generate" in stages and not any(stage.startswith("train") for stage in stages)
+    recipe = edit("sigdoa/learning/training/recipes.py", "kept=0.7", "kept=0.6", "train@sigmoid")
+    assert recipe == {"check", "train@sigmoid"}
 
 
 def test_push_and_pull(clone, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from sigdoa import InputError
 from sigdoa.plots.sweeps import sweep_figure
-from stages.figures import MOST_CURVES, rows_of, split
+from stages.reporting.figures import MOST_CURVES, rows_of, split
 from stages.sweep import summarise
 
 

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from sigdoa.batches import Batch, pick
 from sigdoa.estimators.auto.evidence import SCATTERING
 from sigdoa.estimators.auto.posterior import coherent_paths
 from sigdoa.model import chance
 from sigdoa.model.likelihood import Linearisation
-from sigdoa.model.linalg import adjoint, eigh, finite, squared
 from sigdoa.model.misfit import ImperfectMisfit, Misfit, chi_squared_limit
 from sigdoa.model.scan import scanner
+from sigdoa.support.batches import Batch, pick
+from sigdoa.support.linalg import adjoint, eigh, finite, squared
 
 _MISFIT_SIGMAS = 2.9  # from which a richer model is fitted; its evidence still has to win
 _SPLIT_SIGMAS = _CORRELATION_SIGMAS = 2.2
@@ -35,7 +35,7 @@ def explained(fit: Linearisation, misfit: Misfit) -> Batch:
     The signal's own block and its block with the noise are also tested apart. They are small, but
     they are where correlation and sensor errors show.
     """
-    sensors, rank = fit.model.geometry.sensors, fit.model.rank
+    sensors, rank = fit.model.manifold.sensors, fit.model.rank
     energy = misfit.snapshots * squared(misfit.residual)
     blocks = [
         (energy.sum((1, 2)), sensors**2 - fit.model.size),
@@ -55,19 +55,19 @@ def uncorrelated(fit: Linearisation, misfit: ImperfectMisfit) -> Batch:
 
 
 def next_source(fit: Linearisation, misfit: Misfit) -> tuple[Batch, Batch, Batch]:
-    """The directions with the best one added, whether it is worth a fit, and whether it is plain.
+    """The directions with the best one added, whether it is worth a fit, and whether it is evident.
 
     With all else held, a source from a gains N (x - log(1 + x)), where x = a^H W^H E W a / |W a|².
     """
-    geometry, whitener = fit.model.geometry, fit.whitener
-    scan, back = scanner(geometry), adjoint(whitener)
+    manifold, whitener = fit.model.manifold, fit.whitener
+    scan, back = scanner(manifold), adjoint(whitener)
     excess = scan(back @ misfit.residual @ whitener) / scan(back @ whitener)
     place = scan.peaks(excess, 1)
     best = np.maximum(scan.highest(excess), 0)
     gain = misfit.effective_snapshots * (best - np.log1p(best))
     evident, large = (
-        gain > math.log(geometry.beams) + _SOURCE_GAIN,
-        best > _LARGE_SHARE * geometry.sensors,
+        gain > math.log(manifold.beams) + _SOURCE_GAIN,
+        best > _LARGE_SHARE * manifold.sensors,
     )
     directions = np.concatenate([fit.model.directions_in(fit.parameters), place], axis=1)
     return directions, evident | large, evident & large
@@ -78,12 +78,12 @@ def split_source(fit: Linearisation, misfit: Misfit) -> tuple[Batch, Batch]:
 
     Parting a source of power p by ±h adds p h² d d^H to R, where d is the derivative of a.
     """
-    model, geometry, batch = fit.model, fit.model.geometry, len(fit.parameters)
+    model, manifold, batch = fit.model, fit.model.manifold, len(fit.parameters)
     directions = model.directions_in(fit.parameters)
     if not model.sources:
         return np.full((batch, 1, directions.shape[-1]), np.nan), np.zeros(batch, bool)
     own = (fit.whitener @ fit.steering).swapaxes(1, 2)[..., np.newaxis]  # [B, K, M, 1]
-    slopes = (fit.whitener @ fit.derivatives).reshape(batch, geometry.sensors, model.sources, -1)
+    slopes = (fit.whitener @ fit.derivatives).reshape(batch, manifold.sensors, model.sources, -1)
     slopes = slopes.swapaxes(1, 2)
     slopes = slopes - own @ (adjoint(own) @ slopes) / squared(own).sum(2, keepdims=True)
     excess, axes = eigh(finite((adjoint(slopes) @ misfit.residual[:, None] @ slopes).real))
@@ -93,10 +93,10 @@ def split_source(fit: Linearisation, misfit: Misfit) -> tuple[Batch, Batch]:
     chosen = score.argmax(-1, keepdims=True)
     noise = misfit.effective_snapshots[:, np.newaxis] ** -0.5
     spread = np.maximum(score, noise) / (length * squared(fit.factor).sum(-1))
-    half = np.minimum(np.sqrt(spread), geometry.beamwidth / 3)[..., np.newaxis] * axis
+    half = np.minimum(np.sqrt(spread), manifold.beamwidth / 3)[..., np.newaxis] * axis
     centre, half = pick(directions, chosen), pick(half, chosen)
-    parted = np.concatenate([directions, geometry.moved(centre, half)], axis=1)
-    parted[np.arange(batch), chosen[:, 0]] = geometry.moved(centre, -half)[:, 0]
+    parted = np.concatenate([directions, manifold.space.moved(centre, half)], axis=1)
+    parted[np.arange(batch), chosen[:, 0]] = manifold.space.moved(centre, -half)[:, 0]
     return parted, score.max(-1) > _SPLIT_SIGMAS * noise[:, 0]
 
 
@@ -106,10 +106,10 @@ def hides_echo(fit: Linearisation, misfit: ImperfectMisfit) -> tuple[Batch, Batc
     A wave that holds a share x of errors in n dimensions gains -n log(1 - x). It is worth a fit if
     that exceeds what the prior charges for so faint a copy.
     """
-    geometry, rank = fit.model.geometry, fit.model.rank
-    if rank in (0, geometry.sensors):
+    manifold, rank = fit.model.manifold, fit.model.rank
+    if rank in (0, manifold.sensors):
         return (np.zeros(len(fit.parameters), bool),) * 2
-    scan, rest = scanner(geometry), fit.whitener[:, rank:]
+    scan, rest = scanner(manifold), fit.whitener[:, rank:]
     norm = scan(adjoint(rest) @ rest)
     norm += 1e-6 * norm.max(-1, keepdims=True)
     shares, powers = np.zeros((2, *norm.shape))
@@ -122,23 +122,25 @@ def hides_echo(fit: Linearisation, misfit: ImperfectMisfit) -> tuple[Batch, Batc
             np.maximum(shares, held / squared(errors).sum(1)),
             np.maximum(powers, held / norm),
         )
-    share, limit = scan.highest(shares), math.log(geometry.beams) + _SOURCE_GAIN
-    gains = -(geometry.sensors - rank) * np.log1p(-np.minimum(shares, 0.999))
+    share, limit = scan.highest(shares), math.log(manifold.beams) + _SOURCE_GAIN
+    gains = -(manifold.sensors - rank) * np.log1p(-np.minimum(shares, 0.999))
     charge = (
-        SCATTERING / geometry.sensors * squared(fit.factor).sum(-1).max(-1, keepdims=True) / powers
+        SCATTERING / manifold.sensors * squared(fit.factor).sum(-1).max(-1, keepdims=True) / powers
     )
     evident, worth = scan.highest(gains) > limit, scan.highest(gains - np.abs(charge)) > limit
     large = (misfit.variance[:, 0, 0] > LARGE_ERROR**2) & (share > _LARGE_SHARE)
-    distance = geometry.distance(scan.peaks(shares, 1), fit.model.directions_in(fit.parameters))
-    beside = distance.min(-1) < _BESIDE * geometry.beamwidth
+    distance = manifold.space.distance(
+        scan.peaks(shares, 1), fit.model.directions_in(fit.parameters)
+    )
+    beside = distance.min(-1) < _BESIDE * manifold.beamwidth
     # In few dimensions, a wave that is free to move fits any smooth error, such as coupling.
-    pulling = evident & beside & (geometry.sensors - rank > 2 * geometry.dimensions)
+    pulling = evident & beside & (manifold.sensors - rank > 2 * manifold.space.dimensions)
     return worth | large | pulling, pulling
 
 
 def trustworthy(fit: Linearisation, misfit: Misfit, covariance: Batch) -> Batch:
     """Whether the model could have been refuted, and was not, [B]."""
-    model, sensors = fit.model, fit.model.geometry.sensors
+    model, sensors = fit.model, fit.model.manifold.sensors
     copies = coherent_paths(fit, misfit.snapshots)
     # M / 2 coherent paths can imitate a wrong wavefront. Two sensors can check nothing anyway.
     testable = ((copies == 0) | (2 * (copies + 1) < sensors)) & np.isfinite(misfit.cost)
@@ -164,8 +166,8 @@ def trustworthy(fit: Linearisation, misfit: Misfit, covariance: Batch) -> Batch:
     real = np.minimum(misfit.variance[:, 0, 0] / (variance + 1e-30), 1)  # as against sampling noise
     sizes = np.abs(phases) * np.sqrt(real)[:, np.newaxis]
     miswired = sizes.max(-1) > np.maximum(_GROSS_PHASE, _GROSS_FACTOR * np.median(sizes, -1))
-    geometry, errors, phase_errors = model.geometry, misfit.variance[:, 0, 0], real * variance
-    single = chance.of_random_phases(geometry, phase_errors) < math.log(_CHANCE)
-    several = chance.of_random_vector(geometry, copies + 1, errors) < math.log(_CHANCE)
+    manifold, errors, phase_errors = model.manifold, misfit.variance[:, 0, 0], real * variance
+    single = chance.of_random_phases(manifold, phase_errors) < math.log(_CHANCE)
+    several = chance.of_random_vector(manifold, copies + 1, errors) < math.log(_CHANCE)
     planar = np.where(copies > 0, several, single | (phase_errors < _USUAL_PHASE**2))
     return testable & planar & ~miswired & (errors < 1)

@@ -9,12 +9,12 @@ import math
 
 import numpy as np
 
-from sigdoa.batches import Batch
 from sigdoa.estimators.auto.prior import Prior
 from sigdoa.model.likelihood import Linearisation
-from sigdoa.model.linalg import adjoint, diagonal, eigh, finite, identity, inverse, squared
 from sigdoa.model.misfit import ImperfectMisfit, Misfit
 from sigdoa.model.noise_field import field_basis
+from sigdoa.support.batches import Batch
+from sigdoa.support.linalg import adjoint, diagonal, eigh, finite, identity, inverse, squared
 
 # Prior odds in nats against a source, an imperfect array, each fault and each correlation.
 SOURCE_ODDS, _IMPERFECT_ODDS, _FAULT_ODDS, _CORRELATION_ODDS = 2.8, 2.0, 0.7, 1.0
@@ -49,7 +49,7 @@ def evidence_cost(fit: Linearisation, misfit: Misfit, prior: Prior) -> tuple[Bat
         entries = [
             slice(start, start + 2) for start in range(model.mixing.start, model.mixing.stop, 2)
         ]
-        ambient = model.field.start + field_basis(model.geometry).crosstalk
+        ambient = model.field.start + field_basis(model.manifold).crosstalk
         faults = [model.levels, slice(model.field.start, ambient), slice(ambient, model.field.stop)]
         parts = [(fault, _FAULT_ODDS) for fault in faults]
         parts += [(entry, _CORRELATION_ODDS) for entry in entries]
@@ -80,7 +80,7 @@ def _path_cost(fit: Linearisation, misfit: ImperfectMisfit) -> Batch:
     """
     power = squared(fit.factor).sum(-1)
     copied = 1 - squared(diagonal(fit.factor)) / power
-    faintness = SCATTERING / fit.model.geometry.sensors * power.max(-1, keepdims=True) / power
+    faintness = SCATTERING / fit.model.manifold.sensors * power.max(-1, keepdims=True) / power
     received = squared(fit.steering @ fit.factor).sum(-1).mean(-1)
     errors = np.tril(1 - misfit.weights, -1).sum((1, 2))[:, np.newaxis]  # how many numbers
     copies = copied**2 * (faintness + _SMOOTH_SHARE * errors)
@@ -93,10 +93,10 @@ def _scarce_cost(fit: Linearisation) -> Batch:
     A source adds the power p / (A^H A)⁻¹_kk to what the others could explain without it.
     """
     power = squared(fit.factor).sum(-1)
-    gram = adjoint(fit.steering) @ fit.steering / fit.model.geometry.sensors
+    gram = adjoint(fit.steering) @ fit.steering / fit.model.manifold.sensors
     added = power / np.abs(diagonal(inverse(gram + 1e-9 * identity(fit.model.sources))))
     faint = 1 / (1 + (added / power.max(-1, keepdims=True) / _FAINT_COPY) ** 2)
-    return _SCARCE_SHARE * fit.model.geometry.sensors * faint.sum(-1)
+    return _SCARCE_SHARE * fit.model.manifold.sensors * faint.sum(-1)
 
 
 def _best_factor(mean: Batch, covariance: Batch, precision: float, odds: float) -> Batch:

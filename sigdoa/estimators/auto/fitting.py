@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigdoa.batches import Batch, chunks
 from sigdoa.estimators.auto.evidence import evidence_cost
 from sigdoa.estimators.auto.prior import Prior
 from sigdoa.estimators.auto.starts import first_parameters
 from sigdoa.estimators.descent import Proposal, cheapest, descend, distinct_starts, propose
 from sigdoa.estimators.problem import Problem
 from sigdoa.model.likelihood import Linearisation, Model
-from sigdoa.model.linalg import diagonal, squared
 from sigdoa.model.misfit import Misfit, misfit_of
+from sigdoa.support.batches import Batch, chunks
+from sigdoa.support.linalg import diagonal, squared
 
 _TOLERANCE = 0.02  # nats
 _CHUNK_ENTRIES = 2**20
@@ -20,7 +20,7 @@ _CHUNK_ENTRIES = 2**20
 
 def row_chunks(model: Model, rows: int) -> list[slice]:
     """The largest arrays are the derivatives, and the noise field's shapes in each row's metric."""
-    sensors, fields = model.geometry.sensors, model.field.stop - model.noise.start
+    sensors, fields = model.manifold.sensors, model.field.stop - model.noise.start
     return chunks(rows, sensors * (model.size * model.rank + sensors * fields), _CHUNK_ENTRIES)
 
 
@@ -53,7 +53,7 @@ class Fitting:
 def posterior_mode(fitting: Fitting, starts: list[Batch]) -> Batch:
     """The parameters that the best of the starting directions [B, K, C] lead to."""
     problem, model = fitting.problem, fitting.model
-    directions, owners = distinct_starts(problem.geometry, starts)
+    directions, owners = distinct_starts(problem.manifold, starts)
     parts = row_chunks(model, len(owners))
     found = [_descend(fitting, owners[part], directions[part]) for part in parts]
     parameters, cost = map(np.concatenate, zip(*found, strict=True))
@@ -81,7 +81,7 @@ def _descend(fitting: Fitting, owners: Batch, directions: Batch) -> tuple[Batch,
             hessian + snapshots[..., np.newaxis] * fit.information(misfit.weights) + prior.breadth
         )
         diagonal(hessian)[...] += prior.precisions
-        cost, step, gain = propose(cost, score, hessian, problem.geometry, model.sources)
+        cost, step, gain = propose(cost, score, hessian, problem.manifold, model.sources)
         # A model that is far from the data needs no fine polish.
         excess = snapshots[:, 0] * squared(misfit.residual).sum((1, 2)) / problem.sensors**2
         return Proposal(

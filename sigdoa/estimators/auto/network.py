@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.linalg import adjoint
+from sigdoa.support.batches import Batch
+from sigdoa.support.linalg import adjoint
 
 ARCHITECTURE = "sector_net"
 WEIGHTS = Path(__file__).parents[2] / "weights" / "auto.safetensors"
@@ -28,7 +28,7 @@ SHARED = 16  # channels passed to each neighbour, and to all sectors
 
 @cache
 def shipped_weights() -> dict[str, Batch]:
-    from sigdoa.weight_files import load_weights
+    from sigdoa.support.weight_files import load_weights
 
     return load_weights(WEIGHTS)[0]
 

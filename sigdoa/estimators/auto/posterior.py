@@ -4,16 +4,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from sigdoa.batches import Batch, pick
 from sigdoa.estimators.auto.prior import Prior
 from sigdoa.estimators.auto.ridge import pair_posterior
 from sigdoa.estimators.descent import propose
 from sigdoa.model.bounds import own_blocks
-from sigdoa.model.geometry import Geometry
-from sigdoa.model.layout import gaps
 from sigdoa.model.likelihood import Linearisation
-from sigdoa.model.linalg import adjoint, diagonal, identity, inverse, squared
+from sigdoa.model.manifold import Manifold
 from sigdoa.model.misfit import ImperfectMisfit, Misfit
+from sigdoa.support.batches import Batch, pick
+from sigdoa.support.linalg import adjoint, diagonal, identity, inverse, squared
 
 _UNEVEN_ERRORS = 2.2
 _ECHO_PULL = 3
@@ -33,11 +32,11 @@ def posterior(
 
     `echo` [B] marks errors that look like a wave nearby, which pulls more than chance does.
     """
-    model, geometry = fit.model, fit.model.geometry
+    model, manifold = fit.model, fit.model.manifold
     if isinstance(misfit, ImperfectMisfit):
         misfit = misfit.with_errors(
             np.where(echo, _ECHO_PULL, 1)[:, None, None]
-            * _unevenness(geometry)
+            * _unevenness(manifold)
             * _student_factor(fit, misfit.snapshots)
         )
     snapshots = misfit.effective_snapshots[:, np.newaxis]
@@ -47,10 +46,10 @@ def posterior(
 
     _, gradient, hessian = prior.of_pairs
     hessian = hessian + information + prior.breadth
-    last = propose(misfit.cost, score - gradient, hessian, geometry, model.sources).step
+    last = propose(misfit.cost, score - gradient, hessian, manifold, model.sources).step
     directions = model.directions_in(model.moved(fit.parameters, last))
     covariance = own_blocks(
-        inverse(information + prior.breadth), model.sources, geometry.dimensions
+        inverse(information + prior.breadth), model.sources, manifold.space.dimensions
     )
 
     # The power in these very snapshots, which with few of them is far from the model's.
@@ -58,7 +57,7 @@ def posterior(
     drawn = fit.factor + fit.factor @ (adjoint(signal) @ misfit.residual @ signal)
     power = np.maximum(np.vecdot(fit.factor, drawn).real, 1e-30)
     luck = (squared(fit.factor).sum(-1) / power).clip(0.1, 100)
-    noise_freedom = misfit.snapshots * max(geometry.sensors - model.sources, 1)
+    noise_freedom = misfit.snapshots * max(manifold.sensors - model.sources, 1)
     covariance *= (luck * (1 + (model.sources + 1) / noise_freedom))[..., np.newaxis, np.newaxis]
     if model.sources > 1 and not (model.correlated or prior.equal_power):
         _along_ridges(prior, score, information, directions, covariance, power)
@@ -66,19 +65,19 @@ def posterior(
 
 
 @lru_cache(maxsize=16)
-def _unevenness(geometry: Geometry) -> float:
+def _unevenness(manifold: Manifold) -> float:
     """The factor on ε² for errors that are not spread evenly, and so turn a direction more.
 
     Errors of phase alone count twice. Coupling gathers at the array's edges, where it has most
     leverage, and its parts from each of a sensor's neighbours add up there.
     """
-    distances = gaps(geometry.positions)
+    distances = manifold.gaps
     return max(_UNEVEN_ERRORS, float((distances < 1.5 * distances.min()).sum(-1).mean()))
 
 
 def _student_factor(fit: Linearisation, snapshots: int) -> Batch:
     """n / (n - p - 1), as ε² comes from n numbers of which the sources have absorbed p."""
-    sensors, copies = fit.model.geometry.sensors, coherent_paths(fit, snapshots)
+    sensors, copies = fit.model.manifold.sensors, coherent_paths(fit, snapshots)
     rank = np.clip(fit.model.sources - copies, 1, sensors)
     numbers = rank * (2 * sensors - rank - 1)
     absorbed = fit.model.directions.stop + 2 * copies
@@ -94,12 +93,12 @@ def _along_ridges(
     power: Batch,
 ) -> None:
     """Replace the last three where the power ratio to a neighbour in the beam is in doubt."""
-    model, geometry = prior.model, prior.model.geometry
+    model, manifold = prior.model, prior.model.manifold
     rows, own = np.nonzero(prior.separations.min(-1) < 1)
     if not len(rows):
         return
     other, each = prior.separations.argmin(-1)[rows, own], np.arange(len(rows))
-    separation = prior.separations[rows, own, other] * geometry.beamwidth
+    separation = prior.separations[rows, own, other] * manifold.beamwidth
     axis = prior.offsets[rows, own, other] / separation[:, np.newaxis]
     # The slopes of (x₁, x₂, ρ) by the parameters.
     slopes = np.zeros((len(rows), 3, model.size))
@@ -115,17 +114,17 @@ def _along_ridges(
 
     doubtful = np.flatnonzero(spread[:, 2, 2] > _DOUBTFUL_RATIO**2)
     pair = pair_posterior(
-        geometry.beamwidth, *(x[doubtful] for x in (separation, ratio, step, spread))
+        manifold.beamwidth, *(x[doubtful] for x in (separation, ratio, step, spread))
     )
-    sound = np.isfinite(pair.variance) & (np.abs(pair.shift) < geometry.beamwidth)
-    doubtful, (shift, variance, share) = doubtful[sound], (part[sound] for part in pair)
+    usable = np.isfinite(pair.variance) & (np.abs(pair.shift) < manifold.beamwidth)
+    doubtful, (shift, variance, share) = doubtful[usable], (part[usable] for part in pair)
     rows, own, other, separation = (x[doubtful] for x in (rows, own, other, separation))
     along = pick(slopes[doubtful, 0], places[own])
-    directions[rows, own] = geometry.moved(
+    directions[rows, own] = manifold.space.moved(
         model.directions_in(prior.parameters)[rows, own], shift[:, np.newaxis] * along
     )
     lengthwise = along[:, :, np.newaxis] * along[:, np.newaxis]
-    across = identity(geometry.dimensions) - lengthwise
+    across = identity(manifold.space.dimensions) - lengthwise
     # Sideways, a source swings about the pair's centre, and further the further out it may lie.
     arm = separation / (1 + np.exp(ratio[doubtful]))
     lever = np.maximum(((arm - shift) ** 2 + variance) / arm**2, 1)[:, np.newaxis, np.newaxis]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigdoa.batches import Batch
-from sigdoa.model.lazy import lazy
 from sigdoa.model.likelihood import Model
-from sigdoa.model.linalg import diagonal, identity
+from sigdoa.support.batches import Batch
+from sigdoa.support.lazy import lazy
+from sigdoa.support.linalg import diagonal, identity
 
 DECIBEL = math.log(10) / 10  # in natural-log power
 
@@ -66,18 +66,18 @@ class Prior:
     def offsets(self) -> Batch:
         """[B, K, K, C], from each source to each other."""
         directions = self.model.directions_in(self.parameters)
-        return self.model.geometry.offset(directions[:, :, np.newaxis], directions[:, np.newaxis])
+        return self.model.space.offset(directions[:, :, np.newaxis], directions[:, np.newaxis])
 
     @lazy
     def separations(self) -> Batch:
         """[B, K, K] in beamwidths, infinite on the diagonal."""
-        separations = np.sqrt((self.offsets**2).sum(-1)) / self.model.geometry.beamwidth + 1e-9
+        separations = np.sqrt((self.offsets**2).sum(-1)) / self.model.manifold.beamwidth + 1e-9
         diagonal(separations)[...] = np.inf
         return separations
 
     @lazy
     def tangents(self) -> Batch:
-        return self.model.geometry.tangents(self.model.directions_in(self.parameters))
+        return self.model.space.tangents(self.model.directions_in(self.parameters))
 
     @lazy
     def _log_powers(self) -> tuple[Batch, Batch]:
@@ -104,9 +104,9 @@ class Prior:
         axes = self.tangents.swapaxes(2, 3).reshape(
             batch, model.directions.stop, -1 if model.sources else 0
         )
-        coupling = _laplacian(apart / model.geometry.beamwidth**2)
+        coupling = _laplacian(apart / model.manifold.beamwidth**2)
         for axis in (1, 2):
-            coupling = coupling.repeat(model.geometry.dimensions, axis)
+            coupling = coupling.repeat(model.space.dimensions, axis)
         matrix[:, model.directions, model.directions] = coupling * (axes @ axes.swapaxes(1, 2))
         if unequal is not None:
             slopes = self._log_powers[1]
@@ -143,7 +143,7 @@ class Prior:
         closeness = (np.pi * self.separations) ** -2
         push = 2 * _REPULSION * closeness / ((1 + closeness) * self.separations**2)
         cost = _REPULSION * np.log1p(closeness)
-        force = (push[..., np.newaxis] * self.offsets).sum(2) / model.geometry.beamwidth**2
+        force = (push[..., np.newaxis] * self.offsets).sum(2) / model.manifold.beamwidth**2
         along = force[:, :, np.newaxis] @ self.tangents
         gradient[:, model.directions] = along.reshape(len(force), model.directions.stop)
         powers, slopes = self._log_powers

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sigdoa.batches import Batch, pick
 from sigdoa.estimators.auto.prior import power_ratio_cost
-from sigdoa.model.linalg import finite
-from sigdoa.peaks import level_crossings
+from sigdoa.support.batches import Batch, pick
+from sigdoa.support.linalg import finite
+from sigdoa.support.peaks import level_crossings
 
 _RATIOS = np.linspace(-10.5, 10.5, 85)  # ρ, to 45 dB
 _SINH, _COSH = np.sinh(_RATIOS / 2), np.cosh(_RATIOS / 2)

@@ -4,18 +4,17 @@ import math
 
 import numpy as np
 
-from sigdoa.batches import Batch, pick
 from sigdoa.estimators.auto import network
 from sigdoa.estimators.ml import with_one_more
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.spectral import SPECTRA
-from sigdoa.estimators.subspace import esprit, on_uniform_line, spacing_of
+from sigdoa.estimators.subspace import esprit, on_uniform_line
 from sigdoa.model.coarray import coarray
 from sigdoa.model.concentrated import ConcentratedLikelihood
-from sigdoa.model.geometry import Line
 from sigdoa.model.likelihood import Model
-from sigdoa.model.linalg import adjoint, cholesky, diagonal, solve, squared
-from sigdoa.peaks import crossings
+from sigdoa.support.batches import Batch, pick
+from sigdoa.support.linalg import adjoint, cholesky, diagonal, solve, squared
+from sigdoa.support.peaks import crossings
 
 # ESPRIT is sharper than the network once the weakest source's eigenvalue stands this many
 # noise spreads above the next.
@@ -25,36 +24,38 @@ _NETWORK_SOURCES = 8  # the most that it was trained on
 
 def first_directions(problem: Problem, sources: int) -> Batch:
     """[B, K, C] in view, from the eigenvectors."""
-    geometry, sensors = problem.geometry, problem.sensors
+    manifold, sensors = problem.manifold, problem.sensors
     if not sources:
         return problem.no_directions()
-    if spacing_of(geometry):
+    if manifold.spacing:
         ratio = problem.values[:, -sources] / problem.values[:, -sources - 1]
         faint = ratio < 1 + _ESPRIT_CONTRAST * math.sqrt(sensors / problem.snapshots)
         faint = (faint | (sources >= problem.snapshots)) & (2 * sources <= sensors)
         directions = esprit(problem, sources)
         if sources <= _NETWORK_SOURCES and faint.any():
             directions[faint] = network_directions(problem.select(np.flatnonzero(faint)), sources)
-        return geometry.confined(directions)
-    if sources >= sensors - 1 and coarray(geometry).run > sources:
-        return geometry.confined(esprit(on_uniform_line(problem, sources, "auto"), sources))
+        return manifold.space.confined(directions)
+    if sources >= sensors - 1 and coarray(manifold).run > sources:
+        return manifold.space.confined(esprit(on_uniform_line(problem, sources, "auto"), sources))
     peaks = SPECTRA["music" if sources < sensors else "mvdr"](problem, sources)
     if np.isnan(peaks[:, 0]).any():  # a level spectrum
         [level] = with_one_more(problem, problem.no_directions())
         peaks[:, :1] = np.where(np.isnan(peaks[:, :1]), level, peaks[:, :1])
     # Where peaks have merged, the missing ones start beside the first.
-    steps = np.outer(np.arange(sources), np.ones(geometry.dimensions)) * (geometry.beamwidth / 20)
-    return np.where(np.isnan(peaks), geometry.moved(peaks[:, [0] * sources], steps), peaks)
+    steps = np.outer(np.arange(sources), np.ones(manifold.space.dimensions)) * (
+        manifold.beamwidth / 20
+    )
+    return np.where(np.isnan(peaks), manifold.space.moved(peaks[:, [0] * sources], steps), peaks)
 
 
 def network_directions(problem: Problem, sources: int) -> Batch:
     """Where the predicted sigmoid label crosses (k - 1/2) / K, on a uniform line."""
-    line = problem.geometry
-    assert isinstance(line, Line) and line.spacing
+    line, spacing = problem.space, problem.manifold.spacing
+    assert spacing
     views = network.features(problem.values, problem.vectors, problem.snapshots, sources)
     logits = network.logits(network.shipped_weights(), views)
     bins = logits.shape[-1]
-    step = 1 / (bins * line.spacing)
+    step = 1 / (bins * spacing)
     points = step * np.arange(bins)[:, np.newaxis]
     logits[:, line.distance(points, line.confined(points)) > step / 2] = -np.inf
     increments = np.exp(logits - logits.max(-1, keepdims=True))
@@ -70,7 +71,7 @@ def first_parameters(problem: Problem, model: Model, directions: Batch) -> Batch
     sensors, sources = problem.sensors, model.sources
     if model.correlated:
         return _correlated_parameters(problem, model, directions)
-    steering = problem.geometry.steering(directions)
+    steering = problem.manifold.response(directions)
     gram = adjoint(steering) @ steering / sensors
     beams = adjoint(steering) @ problem.covariance @ steering / sensors
     identity = np.eye(sources)
@@ -93,7 +94,7 @@ def first_parameters(problem: Problem, model: Model, directions: Batch) -> Batch
 
 def _correlated_parameters(problem: Problem, model: Model, directions: Batch) -> Batch:
     """The maximum-likelihood source covariance, factored with the strongest source first."""
-    fit = ConcentratedLikelihood.at(problem.geometry, problem.covariance, directions)
+    fit = ConcentratedLikelihood.at(problem.manifold, problem.covariance, directions)
     sources = fit.source_covariance()
     order = np.argsort(-diagonal(sources))
     sources = pick(pick(sources, order).swapaxes(1, 2), order).swapaxes(1, 2)

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sigdoa.learning.networks.network import Network, at_unit_power
-from sigdoa.model.conditions import array_geometry
-from sigdoa.settings import Array
+from sigdoa.model.conditions import array_manifold
+from sigdoa.support.settings import Array
 
 _POINTS = 361  # of the spectrum
 _FLOOR = 1e-6  # under its nulls
@@ -82,6 +82,6 @@ class DaMusic(Network):
 
 
 def _steering(array: Array) -> Tensor:
-    geometry = array_geometry(array)
-    steering = geometry.steering(geometry.directions(np.linspace(*array.fov, _POINTS)))
+    manifold = array_manifold(array)
+    steering = manifold.response(manifold.space.from_degrees(np.linspace(*array.fov, _POINTS)))
     return torch.from_numpy(steering.astype(np.complex64))

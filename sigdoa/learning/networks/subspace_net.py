@@ -12,9 +12,9 @@ import torch
 from pydantic import Field, PositiveInt, validate_call
 from torch import Tensor, nn
 
-from sigdoa.errors import InputError
 from sigdoa.learning.networks.network import Network, Share, at_unit_power
-from sigdoa.settings import Array
+from sigdoa.support.errors import InputError
+from sigdoa.support.settings import Array
 
 _LOADING = 1.0  # ε in R = K Kᴴ + ε I
 _SINE_LIMIT = 1 - 1e-6  # arcsin has an infinite slope at 1

@@ -8,7 +8,6 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from sigdoa.errors import InputError
 from sigdoa.learning.heads import Head, Task
 from sigdoa.learning.labels import HEADS
 from sigdoa.learning.networks.da_music import DaMusic
@@ -17,9 +16,10 @@ from sigdoa.learning.networks.low_snr_cnn import LowSnrCnn
 from sigdoa.learning.networks.mlp import Mlp
 from sigdoa.learning.networks.network import Network, as_real
 from sigdoa.learning.networks.subspace_net import SubspaceNet
-from sigdoa.settings import Array
-from sigdoa.user_code import asked_for, subclasses
-from sigdoa.weight_files import load_weights, save_weights
+from sigdoa.support.errors import InputError
+from sigdoa.support.settings import Array
+from sigdoa.support.user_code import asked_for, subclasses
+from sigdoa.support.weight_files import load_weights, save_weights
 
 NETWORKS: dict[str, type[Network]] = {
     "hmc_vit": HmcVit,

@@ -15,10 +15,10 @@ from rich.console import Console
 from rich.progress import Progress
 from torch import Tensor, nn
 
-from sigdoa.errors import InputError
-from sigdoa.files import replacing
 from sigdoa.learning.hardware import has_native_bfloat16, true_float32
 from sigdoa.learning.training.optimisers import Updater
+from sigdoa.support.errors import InputError
+from sigdoa.support.files import replacing
 
 _TIMED_STEPS = 10  # before the duration is announced
 _STEPS_PER_NAN_CHECK = 100  # each check makes a GPU wait

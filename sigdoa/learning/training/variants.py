@@ -8,7 +8,6 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from sigdoa.errors import InputError
 from sigdoa.learning.dataset import Dataset
 from sigdoa.learning.hardware import best_device
 from sigdoa.learning.heads import Head
@@ -19,7 +18,8 @@ from sigdoa.learning.training.feeds import Draw, Examples, Feed
 from sigdoa.learning.training.loop import Job, in_precision, resolve_precision, train
 from sigdoa.learning.training.optimisers import Updater
 from sigdoa.learning.training.recipes import HeadPhase, Recipe
-from sigdoa.settings import Array
+from sigdoa.support.errors import InputError
+from sigdoa.support.settings import Array
 
 _VALIDATIONS = 20  # of the whole network, or one per epoch if that is more
 _HEAD_VALIDATIONS = 3

@@ -1,0 +1,69 @@
+"""What the classical methods share: averaging, counting by eigenvalues, and a fixed grid."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sigdoa.estimators.counting import information_criterion
+from sigdoa.estimators.problem import Problem, Request
+from sigdoa.estimators.spectral import SPECTRA
+from sigdoa.estimators.subspace import averaged, on_uniform_line
+from sigdoa.model.coarray import coarray
+from sigdoa.support.batches import Batch, by_count
+from sigdoa.support.errors import InputError
+from sigdoa.support.grid import angle_grid
+from sigdoa.support.peaks import highest_peaks
+
+Algorithm = Callable[[Problem, int], Batch]  # gives so many directions, [B, K, C]
+
+
+@dataclass(frozen=True)
+class Classical:
+    name: str
+    algorithm: Algorithm
+    needs_uniform_line: bool
+
+    def __call__(self, problem: Problem, request: Request) -> Batch:
+        """Without `request.sources`, K is the largest count in the batch."""
+        step, sources = request.grid_step, request.sources
+        grid = None if step is None else _grid(problem, step)
+        if request.forward_backward or request.subarray:
+            problem = _averaged(on_uniform_line(problem, sources or 0, "averaging"), request)
+        if sources is not None:
+            return self._locate(problem, sources, grid)
+        counts = information_criterion(problem.values, problem.snapshots, request.count_rule)
+        return by_count(counts, lambda rows, k: [self._locate(problem.select(rows), k, grid)])[0]
+
+    def _locate(self, problem: Problem, sources: int, grid: Batch | None) -> Batch:
+        if self.needs_uniform_line:
+            problem = on_uniform_line(problem, sources, self.name)
+        elif sources >= problem.sensors and self.name in ("music", "ml"):
+            if self.name == "ml" or coarray(problem.manifold).run <= sources:
+                raise InputError(
+                    f"{self.name} finds at most {problem.sensors - 1} sources on this array, "
+                    f"not {sources}; use auto"
+                )
+            problem = on_uniform_line(problem, sources, self.name)
+        if not sources:
+            return problem.no_directions()
+        if grid is None:
+            return self.algorithm(problem, sources)
+        found = highest_peaks(SPECTRA[self.name].values(problem, sources, grid), sources)
+        return np.where(found[..., np.newaxis] < 0, np.nan, grid[found])
+
+
+def _averaged(problem: Problem, request: Request) -> Problem:
+    subarray = min(request.subarray or problem.sensors, problem.sensors)
+    # Averaging acts as more snapshots, which matters to the count when there are few.
+    copies = (problem.sensors - subarray + 1) * (1 + request.forward_backward)
+    snapshots = max(problem.snapshots, min(problem.snapshots * copies, subarray))
+    return replace(averaged(problem, subarray, request.forward_backward), snapshots=snapshots)
+
+
+def _grid(problem: Problem, step: float) -> Batch:
+    space = problem.space
+    if space.fov is None or space.dimensions > 1:
+        raise InputError("grid_step needs fov, and a line or a fixed elevation")
+    low, high = space.fov
+    return space.from_degrees(angle_grid((low, high + 360 * (high < low)), step, closed=False))

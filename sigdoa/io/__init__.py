@@ -1,0 +1,1 @@
+"""Files and streams: samples and positions in, tables out."""
