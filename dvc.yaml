@@ -80,7 +80,8 @@ stages:
         python -m stages.baselines ${key} data/scenes.json data/inputs/${key}.json
         reports/methods/${key} data/estimates/${key}.h5
       deps: [stages/baselines.py, stages/shared/spectra.py, sigdoa/evaluation/shapes.py,
-             sigdoa/api.py, sigdoa/estimators, sigdoa/frontend/observation.py, sigdoa/weights,
+             sigdoa/api.py, sigdoa/estimators, sigdoa/frontend/observation.py,
+             sigdoa/io/recording.py, sigdoa/io/responses.py, sigdoa/weights,
              stages/shared/scoring.py, stages/shared/params.py, sigdoa/evaluation/scenes.py,
              sigdoa/evaluation/scores.py, sigdoa/evaluation/trials.py, sigdoa/io/labelled.py,
              sigdoa/model, sigdoa/support, data/scenes.json, "data/inputs/${key}.json"]

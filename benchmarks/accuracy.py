@@ -1,18 +1,28 @@
 """`auto` against its accuracy targets.
 
 Usage: python -m benchmarks.accuracy [ideal_line] [faulty_arrays] [geometries] [wideband]
-                                     [tracks] [SEED]
+                                     [responses] [near_field] [tracks] [SEED]
 Without a part it runs them all.
 """
 
 import sys
 
-from benchmarks import faulty_arrays, geometries, ideal_line, tracks, wideband
+from benchmarks import (
+    faulty_arrays,
+    geometries,
+    ideal_line,
+    near_field,
+    responses,
+    tracks,
+    wideband,
+)
 
 PARTS = {
     "ideal_line": ideal_line.main,
     "faulty_arrays": faulty_arrays.main,
     "geometries": geometries.main,
+    "responses": responses.main,
+    "near_field": near_field.main,
     "wideband": wideband.main,
     "tracks": tracks.main,
 }

@@ -10,10 +10,10 @@ import numpy as np
 from sigdoa.estimators.gains import channel_gains
 from sigdoa.frontend.calibration import FORMAT_VERSION, Calibration
 from sigdoa.frontend.observation import Narrowband
+from sigdoa.frontend.placement import nearest_gap
 from sigdoa.io.opening import is_stream, paths_in
 from sigdoa.io.outputs import require_writable
 from sigdoa.model.directions import directions_of
-from sigdoa.model.layout import gaps
 from sigdoa.observing import Input
 from sigdoa.options import Options
 from sigdoa.support.errors import InputError
@@ -29,7 +29,7 @@ def calibrate(
     """Write the calibration. Also returns a line on the array, and the warnings."""
     if is_stream(source):
         raise InputError("calibrate takes files, not standard input")
-    require_writable([*(paths_in(source) or []), options.array], output=output)
+    require_writable([*(paths_in(source) or []), options.array, options.response], output=output)
     notices = Notices(lambda message: None)
     with ExitStack() as files:
         opened = Input.of(source, replace(options, elevation=None), None, notices, files)
@@ -44,7 +44,7 @@ def calibrate(
     setting, sensors = observation.setting, observation.setting.whole.sensors
     if len(setting.live) < sensors:
         raise InputError("an array with a dead channel cannot be calibrated")
-    gap = float(gaps(setting.positions.reshape(sensors, -1)).min())
+    gap = nearest_gap(setting.positions)
     if options.pitch and gap > _WIDEST_PITCH:
         raise InputError(f"there would be {setting.text}{setting.unit_hint}")
     gains = channel_gains(observation, directions_of(setting.whole.space, angle, options.elevation))

@@ -21,7 +21,7 @@ from sigdoa.io.outputs import require_writable
 from sigdoa.io.selection import in_samples
 from sigdoa.io.table import STOPS, Table, table_in_place, table_when_whole
 from sigdoa.model.directions import Line
-from sigdoa.observing import Input, estimated
+from sigdoa.observing import Input, estimated, require_same_shape
 from sigdoa.options import Options, PathLike
 from sigdoa.support.errors import InputError
 from sigdoa.support.notices import Notices
@@ -78,7 +78,7 @@ def run(source: Any, options: Options, outputs: Outputs) -> Location:
         raise InputError(
             "--csv goes with --window" if outputs.csv else "standard input needs --window"
         )
-    inputs = [*(paths_in(source) or []), options.calibration, options.array]
+    inputs = [*(paths_in(source) or []), options.calibration, options.array, options.response]
     require_writable(inputs, csv=outputs.csv, plot=outputs.plot)
     method = method_for(options.method, options.code, options.readout)
     estimator = Estimator(method, Request(options.sources, options.equal_power))
@@ -102,12 +102,15 @@ Drawing = Callable[[Path], None]
 
 def _whole(opened: Input, estimator: Estimator) -> tuple[Location, Drawing]:
     observations, turns = zip(*opened.wholes(), strict=True)
+    for other in observations[1:]:
+        require_same_shape(observations[0], other)
     estimates, notices = estimated(estimator, observations), opened.notices
     for observation, found in zip(observations, estimates, strict=True):
         notices.add_kinds(faults_of(observation, found))
         for message in cautions(found, observation, estimator):
             notices.add(message)
-    sources = pooled(list(map(sources_of, estimates, turns)), estimator.request.sources)
+    frames = (observation.setting.frame for observation in observations)
+    sources = pooled(list(map(sources_of, estimates, frames, turns)), estimator.request.sources)
     if any(source.ambiguous for source in sources):
         notices.add("some directions are ambiguous: the array cannot tell them from others")
     fits, snapshots = all(found.fits for found in estimates), [o.snapshots for o in observations]
@@ -131,21 +134,21 @@ def _over_time(
         from sigdoa.plots.recordings import BearingTimePicture  # Matplotlib is slow to import
     first, windows = opened.windows(size, estimator, outputs.progress)
     space = first.setting.whole.space
-    bearings, names = Bearings(size, opened.rate, space), columns(isinstance(space, Line))
+    bearings, names = Bearings(size, opened.rate, space), columns(first.setting)
     picture = BearingTimePicture(space) if outputs.plot else None
     sources: list[Source] = []
     fits, snapshots, notices = True, 0, opened.notices
     with _table(outputs, opened.endless) as table, suppress(*STOPS * opened.endless):
         for window in windows:
-            rows, heading = bearings(window), bearings.heading(window)
+            rows, shared = bearings(window), bearings.shared(window)
             if table:
-                table.write(names, [row.as_json() for row in rows] or [heading])
+                table.write(names, [row.as_json() for row in rows] or [shared])
             if outputs.keep_rows:
                 sources += rows
             if picture:
                 picture.add(window, bearings.time(window), rows)
             snapshots += window.observation.snapshots if window.observation else 0
-            if snapshots and not heading["fits"]:  # the wait for a first signal is no misfit
+            if snapshots and not shared["fits"]:  # the wait for a first signal is no misfit
                 fits = False
                 notices.add("the model does not fit some windows, or they are silent; see `fits`")
             notices.release()
@@ -179,10 +182,15 @@ def _location(
     text = f"{setting.text}; {setting.snapshots_are}: {snapshots}."
     text += f" Other carriers or headings: {others}." * bool(others)
     words = "Azimuth is anticlockwise from +x, and elevation is up from the x-y plane."
-    if isinstance(setting.whole.space, Line):
-        end = "last" if opened.listening.array.mirror else "first"
+    if (array := opened.listening.array).table:
+        words = "Angles are in the terms of the table."
+    elif isinstance(setting.whole.space, Line):
+        end = "last" if array.mirror else "first"
         words = "Angles are from broadside; positive points toward "
         words += f"the {end} sensor's end of the array."
+    if any(source.range for source in sources):
+        unit = "wavelengths" if array.spacing else "metres"
+        words += f" Ranges are in {unit} from the sensors' centroid."
     words += " The array turns, and is taken as it first stood." * any(
         part.turn for part in opened.parts
     )

@@ -13,11 +13,11 @@ from sigdoa.estimators.diagnosis import faults_of, refuse_aliases
 from sigdoa.estimators.estimator import Estimator
 from sigdoa.estimators.methods import Method
 from sigdoa.estimators.result import Estimate
+from sigdoa.frontend.band import is_wideband
 from sigdoa.frontend.listening import Listening
 from sigdoa.frontend.narrowband import observe_covariance
 from sigdoa.frontend.observation import Observation
 from sigdoa.frontend.placement import hinting
-from sigdoa.frontend.wideband import is_wideband
 from sigdoa.frontend.windows import FrontEnd
 from sigdoa.io.layout import Opener
 from sigdoa.io.opening import open_source
@@ -62,9 +62,13 @@ class Input:
         method: Method | None,
         notices: Notices,
         files: ExitStack,
+        surveying: bool = False,
     ) -> Self:
         """Without a `method`, it is opened for a calibration."""
-        listening, selection = options.listening(method), options.selection(method is None)
+        listening, selection = (
+            options.listening(method, surveying),
+            options.selection(method is None),
+        )
         found = open_source(source, Opener(options.layout(listening.array), notices.add, files))
         if not isinstance(found, Recording):
             return cls(listening, notices, covariance=_of_covariance(found, options, listening))
@@ -109,6 +113,7 @@ class Input:
                 estimates = iter(estimated(estimator, heard))
                 for start, own, turn in batch:
                     if isinstance(own, Observation):
+                        require_same_shape(first, own)
                         window = Window(start, own, found := next(estimates), turn)
                         self._note(faults_of(own, found), start)
                     else:
@@ -181,6 +186,15 @@ def _of_covariance(matrix: Batch, options: Options, listening: Listening) -> Obs
     assert options.snapshots is not None
     rows = chosen_channels(options.channels, len(matrix))
     return observe_covariance(matrix[np.ix_(rows, rows)], options.snapshots, listening)
+
+
+def require_same_shape(first: Observation, later: Observation) -> None:
+    """An array that is nearly a line is one only at low frequencies."""
+    if first.setting.whole.space.has_elevation != later.setting.whole.space.has_elevation:
+        raise InputError(
+            "the array is a line at some of the frequencies and not at others; "
+            "give --band or --frequency, or positions that lie exactly on a line"
+        )
 
 
 def estimated(estimator: Estimator, observations: Sequence[Observation]) -> list[Estimate]:

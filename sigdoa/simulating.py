@@ -10,7 +10,7 @@ from sigdoa.io.simulated import write_simulation, write_sound
 from sigdoa.model.conditions import Conditions
 from sigdoa.model.directions import directions_of
 from sigdoa.model.layout import require_sensors
-from sigdoa.model.points import points_at
+from sigdoa.model.points import Points, points_at
 from sigdoa.model.simulation import draw_gains
 from sigdoa.model.sounds import heard, syllables
 from sigdoa.support.errors import InputError
@@ -59,6 +59,7 @@ def simulate(
         return _simulate_sound(output, emitters, array, sensors, snapshots, seed)
     snapshots = snapshots or _SNAPSHOTS
     manifold = array.placed(sensors, frequency).manifold()
+    assert isinstance(manifold, Points)
     directions = directions_of(manifold.space, emitters.angles, emitters.elevations)
     errors = np.random.default_rng([emitters.array_seed, *b"array"])
     response = conditions.response(manifold, directions, errors)

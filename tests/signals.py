@@ -85,3 +85,18 @@ def exact_on(positions, angles, elevation=0, snr_db=10.0):
 
 def turned(degrees):
     return (np.asarray(degrees) + 180) % 360 - 180
+
+
+def near(positions, angles, ranges, elevation=0):
+    """[M, K], of sources at these ranges from the centroid. A line lies along -y."""
+    points = np.outer(positions, [0, -1, 0]) if np.ndim(positions) == 1 else positions
+    points = np.pad(points - points.mean(0), [(0, 0), (0, 3 - points.shape[1])])
+    ranges = np.asarray(ranges, float)
+    paths = np.linalg.norm(toward(angles, elevation) * ranges[:, None] - points[:, None], axis=-1)
+    return ranges / paths * np.exp(-2j * np.pi * (paths - ranges))
+
+
+def received(rng, waves, snr_db=20, count=1000):
+    """Snapshots of uncorrelated sources with these responses [..., M, K]."""
+    signal = 10 ** (snr_db / 20) * waves @ white(rng, *waves.shape[:-2], waves.shape[-1], count)
+    return signal + white(rng, *signal.shape)

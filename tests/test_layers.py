@@ -9,7 +9,17 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = [  # each may import those before it
     *("support", "model", "io", "frontend", "estimators", "learning", "evaluation", "tracking"),
-    *("plots", "api", "options", "observing", "locating", "calibrating", "simulating", "cli"),
+    *(
+        "plots",
+        "api",
+        "options",
+        "observing",
+        "locating",
+        "calibrating",
+        "surveying",
+        "simulating",
+        "cli",
+    ),
 ]
 
 

@@ -37,6 +37,11 @@ Array = Annotated[
     Path | None, Option(help="A CSV with each sensor's x, y and perhaps z in metres.")
 ]
 Circle = Annotated[float | None, Option(help="A ring's radius in metres; channel 1 is on +x.")]
+Response = Annotated[
+    Path | None, Option(help="A measured response in place of positions: .npz or .sofa.")
+]
+Rigid = Annotated[bool, Option("--rigid", help="The positions lie on a rigid sphere.")]
+Ambisonics = Annotated[bool, Option("--ambisonics", help="The channels are AmbiX, of any order.")]
 Frequency = Annotated[
     float | None, Option(help="The carrier in Hz. Real samples without it are wideband.")
 ]
@@ -78,8 +83,14 @@ def estimate(
     pitch: Pitch = None,
     array: Array = None,
     circle: Circle = None,
+    response: Response = None,
+    rigid: Rigid = False,
+    ambisonics: Ambisonics = False,
     frequency: Frequency = None,
     speed: Speed = None,
+    heading: Annotated[
+        float | None, Option(help="The compass direction of +x or of broadside, for bearings.")
+    ] = None,
     sources: Annotated[int | None, Option(min=1, help="How many. Default: count them.")] = None,
     fov: Annotated[
         tuple[float, float] | None, Option(metavar="LOW HIGH", help="Field of view in degrees.")
@@ -140,14 +151,24 @@ def estimate(
 
 @app.command()
 def calibrate(
-    files: Files,
-    angle: Annotated[float, Option(help="Of the one source, or its azimuth, in degrees.")],
+    files: Annotated[list[str] | None, Argument(help="A recording, as for estimate.")] = None,
+    angle: Annotated[
+        float | None, Option(help="Of the one source, or its azimuth, in degrees.")
+    ] = None,
+    survey: Annotated[
+        Path | None, Option(help="A CSV of file, angle_deg and perhaps elevation_deg, for a table.")
+    ] = None,
     elevation: Annotated[float | None, Option(help="Of the source. Default: 0.")] = None,
-    output: Annotated[Path, Option("--output", "-o")] = Path("calibration.json"),
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Default: calibration.json, or table.npz.")
+    ] = None,
     spacing: Spacing = None,
     pitch: Pitch = None,
     array: Array = None,
     circle: Circle = None,
+    response: Response = None,
+    rigid: Rigid = False,
+    ambisonics: Ambisonics = False,
     frequency: Frequency = None,
     speed: Speed = None,
     mirror: Mirror = False,
@@ -165,18 +186,31 @@ def calibrate(
     band: Band = None,
     keep_dc: KeepDc = False,
 ) -> None:
-    """Measure each channel's gain and phase from one source at a known angle."""
+    """Measure the channels' gains from one known source, or the whole response from many."""
     options = _options(locals())
-    from sigdoa import calibrating
+    from sigdoa import calibrating, surveying
     from sigdoa.cli import text
 
-    calibration, setting, warnings = calibrating.calibrate(files, options, angle, output)
-    print(setting)
-    for channel, (gain, phase) in enumerate(
-        zip(calibration.gain_db, calibration.phase_deg, strict=True), 1
+    if (
+        survey
+        and not (files or options.arrays or rigid or mirror)
+        and (angle, elevation) == (None, None)
     ):
-        print(f"channel {channel}: {gain:+.2f} dB, {phase:+.1f}°")
-    print(f"Wrote {output}; apply it with --calibration.")
+        line, warnings = surveying.survey(survey, options, output := output or Path("table.npz"))
+        print(line, f"Wrote {output}; apply it with --response.", sep="\n")
+    elif files and angle is not None and not survey:
+        output = output or Path("calibration.json")
+        calibration, line, warnings = calibrating.calibrate(files, options, angle, output)
+        print(
+            line,
+            *text.gains(calibration),
+            f"Wrote {output}; apply it with --calibration.",
+            sep="\n",
+        )
+    else:
+        raise InputError(
+            "give a recording with --angle and its array, or else --survey without them"
+        )
     for message in warnings:
         text.print_warning(message)
 

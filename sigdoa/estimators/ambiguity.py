@@ -3,6 +3,7 @@
 import numpy as np
 
 from sigdoa.model.manifold import Manifold
+from sigdoa.model.patterns import across
 from sigdoa.model.scan import strongest_directions
 from sigdoa.support.batches import Batch, chunks
 from sigdoa.support.linalg import adjoint, squared
@@ -24,7 +25,7 @@ def ambiguities(view: Manifold, directions: Batch, covariance: Batch, lobes: int
     for part in chunks(len(directions), view.sensors**2, _CHUNK_ENTRIES):
         own = directions[part, np.newaxis]
         steering = view.response(own)
-        slopes = view.derivatives(own, steering)[:, :, 0]
+        slopes = across(steering, view.derivatives(own, steering))[:, :, 0]
         peaks = view.space.confined(strongest_directions(view, steering @ adjoint(steering), lobes))
         loss = 1 - squared(adjoint(steering) @ view.response(peaks) / view.sensors)[:, 0]
         blur = np.vecdot(slopes, slopes @ covariance[part]).real.mean(-1, keepdims=True)

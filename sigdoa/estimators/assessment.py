@@ -25,15 +25,20 @@ def assess(problem: Problem, directions: Batch) -> Sources:
         covariance = pick(reference.covariance, order) + space.square_error(own, offset)
         near = (offset**2).sum(-1) < (_FURTHEST * problem.manifold.beamwidth) ** 2
         fits = reference.fits & near.all(-1)
-        power = pick(reference.power, order)
-        return Sources(own, covariance, power, reference.noise, fits, levelled[rows])
+        power, inverse_range = pick(reference.power, order), pick(reference.inverse_range, order)
+        return Sources(own, covariance, power, reference.noise, fits, levelled[rows], inverse_range)
 
     counts = (~np.isnan(directions[..., 0])).sum(-1)
     found = Sources(*by_count(counts, of_count))
-    missing = ((0, 0), (0, directions.shape[1] - found.power.shape[1]))
-    covariance = np.pad(found.covariance, (*missing, (0, 0), (0, 0)), constant_values=np.nan)
-    power = np.pad(found.power, missing, constant_values=np.nan)
-    return found._replace(directions=directions, covariance=covariance, power=power)
+
+    def padded(column: Batch) -> Batch:
+        missing = (0, directions.shape[1] - column.shape[1])
+        return np.pad(
+            column, [(0, 0), missing, *[(0, 0)] * (column.ndim - 2)], constant_values=np.nan
+        )
+
+    each = {name: padded(getattr(found, name)) for name in ("covariance", "power", "inverse_range")}
+    return found._replace(directions=directions, **each)
 
 
 def matched(distances: Batch) -> Batch:

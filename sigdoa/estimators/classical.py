@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sigdoa.estimators.counting import information_criterion
+from sigdoa.estimators.curvature import curvature_of, leave_subspace, slightly_curved
 from sigdoa.estimators.problem import Problem, Request
 from sigdoa.estimators.spectral import SPECTRA
 from sigdoa.estimators.subspace import averaged, on_uniform_line
-from sigdoa.model.coarray import coarray
+from sigdoa.model.coarray import uniform_run
+from sigdoa.model.near_field import near_field
 from sigdoa.support.batches import Batch, by_count
 from sigdoa.support.errors import InputError
 from sigdoa.support.grid import angle_grid
@@ -23,6 +25,7 @@ class Classical:
     name: str
     algorithm: Algorithm
     needs_uniform_line: bool
+    searches_ranges: bool
 
     def __call__(self, problem: Problem, request: Request) -> Batch:
         """Without `request.sources`, K is the largest count in the batch."""
@@ -30,16 +33,36 @@ class Classical:
         grid = None if step is None else _grid(problem, step)
         if request.forward_backward or request.subarray:
             problem = _averaged(on_uniform_line(problem, sources or 0, "averaging"), request)
+        plain = not (request.forward_backward or request.subarray or step)
+
+        def locate(part: Problem, count: int) -> Batch:
+            found = self._locate(part, count, grid)
+            return self._focused(part, found) if self.searches_ranges and plain else found
+
         if sources is not None:
-            return self._locate(problem, sources, grid)
+            return locate(problem, sources)
         counts = information_criterion(problem.values, problem.snapshots, request.count_rule)
-        return by_count(counts, lambda rows, k: [self._locate(problem.select(rows), k, grid)])[0]
+        return by_count(counts, lambda rows, k: [locate(problem.select(rows), k)])[0]
+
+    def _focused(self, problem: Problem, directions: Batch) -> Batch:
+        """Where plane waves do not suit the data and curved ones may, the search is run again."""
+        near = near_field(problem.manifold)
+        if near is None or not len(rows := np.flatnonzero(leave_subspace(problem, directions))):
+            return directions
+        part, count = problem.select(rows), directions.shape[1]
+        rows = rows[
+            slightly_curved(part, near, directions[rows]) | curvature_of(part, near, count).better
+        ]
+        if len(rows):
+            found = self.algorithm(problem.select(rows).on(near), count)
+            directions[rows] = found[..., :-1]
+        return directions
 
     def _locate(self, problem: Problem, sources: int, grid: Batch | None) -> Batch:
         if self.needs_uniform_line:
             problem = on_uniform_line(problem, sources, self.name)
         elif sources >= problem.sensors and self.name in ("music", "ml"):
-            if self.name == "ml" or coarray(problem.manifold).run <= sources:
+            if self.name == "ml" or uniform_run(problem.manifold) <= sources:
                 raise InputError(
                     f"{self.name} finds at most {problem.sensors - 1} sources on this array, "
                     f"not {sources}; use auto"

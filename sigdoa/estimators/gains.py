@@ -1,4 +1,4 @@
-"""Each channel's complex gain, from one source in a known direction."""
+"""An array's response to one source in a known direction, and each channel's gain from it."""
 
 import math
 
@@ -16,6 +16,7 @@ from sigdoa.support.linalg import diagonal, squared
 _MAX_PHASE_ERROR = math.radians(10)  # rms that noise may leave on any channel
 _MAX_SECOND_SOURCE = 0.05  # power relative to the first
 _MAX_CLUTTER = 0.25  # likewise for correlated noise, which turns phases by as many radians
+_MAX_RIVAL = 0.3  # the second eigenvalue over the first
 _ROUNDS = 50
 _NOT_DOMINANT = (
     "no one wavefront dominates the recording, which may hold more than one source, echoes or "
@@ -39,6 +40,14 @@ def channel_gains(observation: Narrowband, direction: Batch) -> Batch:
         if not found.fits or levels[:-1].sum() > _MAX_SECOND_SOURCE * levels[-1]:
             raise InputError(_NOT_DOMINANT)
     return gains
+
+
+def principal_waves(covariances: Batch) -> Batch:
+    """[F, M, M] -> [F, M]. Unlike in `channel_gains`, a sensor may lie in a null."""
+    values, vectors = np.linalg.eigh(covariances)
+    if not (values[:, -2] < _MAX_RIVAL * values[:, -1]).mean() > 0.25:
+        raise InputError(_NOT_DOMINANT)
+    return vectors[..., -1]
 
 
 def _dominant_wavefront(coherence: Batch, snapshots: int) -> tuple[Batch, float]:

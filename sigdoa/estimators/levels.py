@@ -11,7 +11,7 @@ from sigdoa.support.linalg import diagonal
 _UNEVEN = 100  # ratio of powers, which is far beyond the gain errors that methods are compared on
 
 
-def at_one_level(problem: Problem, least: float = _UNEVEN) -> tuple[Problem, Batch]:
+def at_one_level(problem: Problem, least: Batch | float = _UNEVEN) -> tuple[Problem, Batch]:
     """With the rows [B] that changed, whose powers have at least the ratio `least`.
 
     Sources can make the channels as uneven, but only gains make the noise so, and then it is
@@ -19,8 +19,8 @@ def at_one_level(problem: Problem, least: float = _UNEVEN) -> tuple[Problem, Bat
     """
     powers = diagonal(problem.covariance)
     uneven = powers.max(-1) > least * powers.min(-1)
-    if not uneven.any():
-        return problem, uneven
+    if not uneven.any() or problem.manifold.baselines is None:
+        return problem, np.zeros_like(uneven)
     level = equalised(problem.covariance) / problem.sensors
     before, after = (
         information_criterion(values, problem.snapshots, "mdl")

@@ -37,7 +37,7 @@ def _classical(
     across_bins: wideband_spectra.Algorithm | None = None,
 ) -> Method:
     options = ("forward_backward", "subarray", *["grid_step"] * (name in spectral.SPECTRA))
-    narrowband = Classical(name, algorithm, needs_uniform_line)
+    narrowband = Classical(name, algorithm, needs_uniform_line, name in ("ml", *spectral.SPECTRA))
     broad = across_bins and partial(wideband.by_spectrum, across_bins)
     return Method("classical", narrowband, broad, options, needs_uniform_line)
 

@@ -66,6 +66,9 @@ class Problem:
         matrices = (self.covariance[rows], self.values[rows], self.vectors[rows])
         return type(self)(self.manifold, self.snapshots, *matrices)
 
+    def on(self, manifold: Manifold) -> Self:
+        return type(self)(manifold, self.snapshots, self.covariance, self.values, self.vectors)
+
     def no_directions(self) -> Batch:
         return np.empty((len(self), 0, self.space.coordinates))
 
@@ -79,3 +82,4 @@ class Sources(NamedTuple):
     noise: Batch  # [B]
     fits: Batch  # [B], whether the directions can be trusted to within their deviations
     levelled: Batch  # [B], whether they were found with the channels brought to one level
+    inverse_range: Batch  # [B, K, 2], with its deviation; NaN where no curvature shows

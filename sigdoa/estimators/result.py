@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sigdoa.estimators.ambiguity import aliases
-from sigdoa.model.directions import Directions, Line, wrapped
+from sigdoa.model.directions import Directions, wrapped
 from sigdoa.model.manifold import Manifold
 from sigdoa.support.batches import Batch
 from sigdoa.support.linalg import eigh
@@ -23,6 +23,7 @@ class Details(NamedTuple):
     snr_db: Batch  # [..., K]
     fits: Any  # [...]
     levelled: Any = False  # [...]
+    inverse_range: Batch | None = None  # [..., K, 2], with its deviation; NaN or None if far
     ambiguous: Batch | None = None  # [..., K]; None if the manifold alone decides it
 
 
@@ -59,7 +60,9 @@ class Estimate:
         covariance = np.multiply.outer(none, np.eye(space.dimensions))
         directions = np.multiply.outer(none, np.ones(space.coordinates))
         return cls(
-            manifold, directions, Details(covariance, none, np.full(batch, fits), False, none > 0)
+            manifold,
+            directions,
+            Details(covariance, none, np.full(batch, fits), ambiguous=none > 0),
         )
 
     @cached_property
@@ -87,13 +90,28 @@ class Estimate:
 
     @property
     def elevation(self) -> NDArray[np.float64] | None:
-        """[..., K] degrees, or None on a line."""
-        return None if isinstance(self.manifold.space, Line) else self._degrees[..., 1]
+        """[..., K] degrees, or None on a line and with a table that has none."""
+        return self._degrees[..., 1] if self.manifold.space.has_elevation else None
 
     @property
     def elevation_std(self) -> NDArray[np.float64] | None:
-        """[..., K] degrees, or None on a line."""
+        """[..., K] degrees, or None with the elevation."""
         return None if self.elevation is None else self._deviations[..., 1].round(12)
+
+    @property
+    def _inverse_range(self) -> Batch:
+        known = self.details.inverse_range
+        return np.full((*self.directions.shape[:-1], 2), np.nan) if known is None else known
+
+    @property
+    def range(self) -> NDArray[np.float64]:
+        """[..., K] wavelengths from the sensors' centroid, or NaN where no curvature shows."""
+        return 1 / self._inverse_range[..., 0]
+
+    @property
+    def range_std(self) -> NDArray[np.float64]:
+        """[..., K] wavelengths."""
+        return self._inverse_range[..., 1] * self.range**2
 
     @property
     def count(self) -> NDArray[np.int64]:
@@ -130,17 +148,26 @@ class Estimate:
 
     def rows(self) -> Iterator["Estimate"]:
         """Each of a batch [B], with just the sources that it has."""
-        covariance, snr_db, fits, levelled, _ = self.details
         for row, count in enumerate(self.count):
-            own = (row, slice(count))
-            details = (covariance[own], snr_db[own], fits[row], levelled[row], self.ambiguous[own])
-            yield Estimate(self.manifold, self.directions[own], Details(*details))
+            yield self._part(
+                (row, slice(count)), self.details.fits[row], self.details.levelled[row]
+            )
 
     def only(self, sources: Batch) -> "Estimate":
         """A copy with these sources, if there is no batch."""
-        covariance, snr_db, fits, levelled, _ = self.details
-        details = (covariance[sources], snr_db[sources], fits, levelled, self.ambiguous[sources])
-        return Estimate(self.manifold, self.directions[sources], Details(*details))
+        return self._part(sources, self.details.fits, self.details.levelled)
+
+    def _part(self, index: Any, fits: Any, levelled: Any) -> "Estimate":
+        covariance, snr_db = self.details.covariance[index], self.snr_db[index]
+        details = (
+            covariance,
+            snr_db,
+            fits,
+            levelled,
+            self._inverse_range[index],
+            self.ambiguous[index],
+        )
+        return Estimate(self.manifold, self.directions[index], Details(*details))
 
     def ascending(self) -> "Estimate":
         return self.only(self.manifold.space.bearings(self.directions).argsort())
@@ -151,12 +178,17 @@ class Estimate:
             return self
         space, directions = self.manifold.space, self.directions
         error = space.square_error(directions, wavelength_error * directions)
-        details = self.details._replace(covariance=self.details.covariance + error)
+        inverse, deviation = np.moveaxis(self._inverse_range, -1, 0)
+        details = self.details._replace(
+            covariance=self.details.covariance + error,
+            inverse_range=np.stack([inverse, np.hypot(deviation, wavelength_error * inverse)], -1),
+        )
         return Estimate(self.manifold, directions, details)
 
     def __repr__(self) -> str:
         height = () if self.elevation is None else ("elevation", "elevation_std")
-        names = ("angles", "std", *height, "snr_db", "count", "fits")
+        depth = ("range", "range_std") if np.isfinite(self.range).any() else ()
+        names = ("angles", "std", *height, *depth, "snr_db", "count", "fits")
         return f"Estimate({', '.join(f'{name}={getattr(self, name)}' for name in names)})"
 
     def __reduce__(self) -> tuple[object, ...]:

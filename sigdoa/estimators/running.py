@@ -77,4 +77,4 @@ def _find(finder: Finder, manifold: Manifold, snapshots: int, covariance: Batch)
     snr = found.power / np.maximum(found.noise[:, np.newaxis] - loading, 1e-300)
     snr_db = 10 * np.log10(snr.clip(1 / _SNR_LIMIT, _SNR_LIMIT))
     columns = [pick(each, order) for each in (directions, found.covariance, snr_db)]
-    return [*columns, found.fits, found.levelled]
+    return [*columns, found.fits, found.levelled, pick(found.inverse_range, order)]

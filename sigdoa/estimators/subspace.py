@@ -5,7 +5,7 @@ import numpy as np
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.roots import inner_roots
 from sigdoa.estimators.spectral import music_matrix
-from sigdoa.model.coarray import coarray
+from sigdoa.model.coarray import coarray, uniform_run
 from sigdoa.model.covariance import forward_backward, smooth
 from sigdoa.model.directions import Line
 from sigdoa.model.manifold import Manifold
@@ -25,15 +25,15 @@ def on_uniform_line(problem: Problem, sources: int, method: str) -> Problem:
     manifold = problem.manifold
     if manifold.spacing:
         return problem
-    baselines = coarray(manifold)
-    if baselines.run <= max(sources, 1):
+    if uniform_run(manifold) <= max(sources, 1):
         raise InputError(
             f"{method} needs a uniform line, or a sparse one whose coarray has {max(sources, 1)} "
             "lags in a row; use auto, ml, music, mvdr or bartlett"
         )
     assert manifold.lattice
+    baselines = coarray(manifold)
     line, indices = _uniform_line(manifold, baselines.run), manifold.lattice.indices
-    if indices.max() < problem.sensors:
+    if indices.max() + 1 == len(set(indices)) == problem.sensors:
         order = indices.argsort()
         return Problem.of(line, problem.snapshots, problem.covariance[:, order[:, None], order])
     virtual = Problem.of(line, problem.snapshots, baselines.augmented(problem.covariance))

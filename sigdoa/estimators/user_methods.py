@@ -10,7 +10,7 @@ import numpy as np
 from sigdoa.estimators.counting import information_criterion
 from sigdoa.estimators.problem import Problem, Request
 from sigdoa.model.covariance import noise_power
-from sigdoa.model.directions import Line
+from sigdoa.model.directions import Line, Spatial
 from sigdoa.model.manifold import Manifold
 from sigdoa.support.batches import Batch, by_count
 from sigdoa.support.errors import InputError
@@ -49,7 +49,11 @@ class UserMethod:
         """Degrees with NaN for those not found, and the function's own counts if it gives any."""
         space, told = manifold.space, {} if sources is None else {"sources": sources}
         asked = asked_for(self.function, positions=getattr(manifold, "given", None), **told)
-        whole = np.rad2deg(np.arcsin(space.limits)) if isinstance(space, Line) else (-180, 180)
+        if isinstance(space, Line):
+            whole = np.rad2deg(np.arcsin(space.limits))
+        else:
+            assert isinstance(space, Spatial)
+            whole = space.sector[0] + space.sector[1] * np.array([-1, 1])
         fov = space.fov or tuple(map(float, whole))
         found = self.function(data, snapshots, manifold.spacing, fov, **asked)
         counts = isinstance(found, tuple) and len(found) == 2

@@ -11,8 +11,8 @@ import numpy as np
 from sigdoa.evaluation.scenes import MARGIN, Scene
 from sigdoa.io.labelled import Labelled
 from sigdoa.model.conditions import SNAPSHOT_ENTRIES, array_manifold
-from sigdoa.model.manifold import Manifold
 from sigdoa.model.placing import place_sources, placed_by, scatter_sources
+from sigdoa.model.points import Points
 from sigdoa.model.simulation import covariance_of, snapshots_of, snapshots_with
 from sigdoa.support.batches import Batch, chunks
 from sigdoa.support.errors import InputError
@@ -35,7 +35,7 @@ class Trials:
         return self.scene.snapshots or self.array.snapshots
 
     @cached_property
-    def manifold(self) -> Manifold:
+    def manifold(self) -> Points:
         return array_manifold(self.array)
 
     @cached_property

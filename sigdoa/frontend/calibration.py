@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import PositiveFloat, ValidationError
 
-from sigdoa.frontend.placement import Placement
+from sigdoa.frontend.placement import Placement, nearest_gap
 from sigdoa.support.batches import Batch
 from sigdoa.support.errors import InputError
 from sigdoa.support.files import replacing
@@ -49,9 +49,9 @@ class Calibration(Settings):
         return 10 ** (np.array(self.gain_db) / 20) * np.exp(1j * np.deg2rad(self.phase_deg))
 
     def mismatch(self, placement: Placement) -> dict[str, str]:
-        if math.isclose(placement.gap, self.spacing, rel_tol=0.05):
+        if math.isclose(gap := nearest_gap(placement.positions), self.spacing, rel_tol=0.05):
             return {}
         return {
             "calibration": f"the calibration was made at a spacing of {self.spacing:.3g} "
-            f"wavelengths, not {placement.gap:.3g}, and gains change with frequency"
+            f"wavelengths, not {gap:.3g}, and gains change with frequency"
         }

@@ -40,7 +40,7 @@ class Sensors:
 
     @classmethod
     def of(cls, listening: Listening, placement: Placement, live: Batch) -> Self:
-        array, count = listening.array, len(placement.positions)
+        array, count = listening.array, placement.sensors
         whole, faults = placement.manifold(array.fov, array.elevation), channels.dead(live, count)
         array.require_mirror_on_line(whole)
         if listening.needs_uniform_line and whole.spacing and live[-1] - live[0] >= len(live):
@@ -59,6 +59,7 @@ class Sensors:
             placement.positions,
             "wavelengths",
             live,
+            array.frame(placement.wavelength),
             array.spacing or whole.spacing,
             placement.unit_hint,
         )
@@ -91,9 +92,13 @@ def observe_covariance(matrix: Batch, snapshots: int, listening: Listening) -> N
         raise InputError("the covariance holds NaN or infinite values")
     covariance /= np.abs(covariance).max() or 1
     placement = listening.array.placed(len(matrix), listening.frequency, real=listening.iq)
-    sensors = Sensors.of(listening, placement, channels.live_channels(covariance, snapshots))
+    sensors = Sensors.of(
+        listening, placement, channels.live_channels(covariance, snapshots, listening.array)
+    )
     error = placement.wavelength_error
-    return sensors.observation(covariance, {}, snapshots=snapshots, wavelength_error=error)
+    return sensors.observation(
+        covariance, {}, snapshots=snapshots, wavelength_error=error, frequency=listening.frequency
+    )
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,7 @@ class Receiver:
         covariance = _covariance(repair.reducer, repair.sums)
         if real and not listening.channels_are_sensors:
             channels.require_separate_sensors(covariance)
-        live = channels.live_channels(covariance, repair.sums.snapshots)
+        live = channels.live_channels(covariance, repair.sums.snapshots, listening.array)
         error = float(np.linalg.norm([bandwidth, change, placement.wavelength_error]))
         silence = _silence(listening, real, baseband.strongest) if baseband else None
         return cls(
@@ -150,7 +155,7 @@ class Receiver:
             reducer = _for_other_samples(reducer, sums)
             sums = reducer.sums(recording, [window])
             covariance = _covariance(reducer, sums)
-            live = live[covariance.diagonal()[live].real > 0]
+            live = live[(covariance.diagonal()[live].real > 0) | self.listening.array.ambisonics]
             channels.require_enough(live, recording.channels)
         sensors = Sensors.of(self.listening, self.placement, live)
         return sensors.observation(
@@ -158,6 +163,7 @@ class Receiver:
             faults | blanked(sums.tally, recording.is_real),
             snapshots=max(1, round(sums.snapshots)),
             wavelength_error=self.wavelength_error,
+            frequency=self.frequency,
             bandwidth=self.bandwidth,
             leakage=reducer.baseband.leakage if reducer.baseband else 0.0,
             saturated=bool(sums.tally["saturated"]),

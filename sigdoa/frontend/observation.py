@@ -2,21 +2,31 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sigdoa.model.manifold import Manifold
 from sigdoa.support.batches import Batch
 
 
+class Frame(NamedTuple):
+    """How directions and ranges are reported."""
+
+    wavelength: float  # in the array's own unit
+    heading: float | None  # degrees clockwise from north, of +x or of a line's broadside
+    mirror: bool
+
+
 @dataclass(frozen=True)
 class Setting:
-    """The whole array, for messages and pictures."""
+    """The whole array, for results, messages and pictures."""
 
     text: str
     snapshots_are: str
     whole: Manifold
-    positions: Batch  # [M] along a line, or [M, 3]
+    positions: Batch | None  # [M] along a line, or [M, 3]; None if the response has none
     unit: str
     live: Batch  # the indices of the sensors in use
+    frame: Frame
     spacing: float | None = None  # wavelengths, on a uniform line
     unit_hint: str = ""  # for an error message, if the array is suspiciously wide
 
@@ -33,6 +43,7 @@ class Observation:
 @dataclass(frozen=True, kw_only=True)
 class Narrowband(Observation):
     covariance: Batch  # [M, M]
+    frequency: float | None = None  # Hz
     bandwidth: float = 0.0  # rms, as a share of the frequency
     leakage: float = 0.0  # the share of the power that may come from outside the band
     saturated: bool = False  # so many samples are clipped that they had to stay

@@ -1,16 +1,20 @@
 """Where the sensors are, from what the user or the file says."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from sigdoa.frontend.observation import Frame
 from sigdoa.io.recording import Point
 from sigdoa.model.directions import Line
 from sigdoa.model.layout import checked_points, gaps, ring
 from sigdoa.model.manifold import Manifold
 from sigdoa.model.points import Points, View, points_at, uniform_line
+from sigdoa.model.spheres import ambisonics, rigid_sphere
+from sigdoa.model.tables import ResponseTable, at_frequency
 from sigdoa.support.batches import Batch
 from sigdoa.support.errors import AmbiguityError, InputError
 
@@ -25,21 +29,28 @@ _SUSPICIOUS_SPACING = 2.0
 class Placement:
     """The sensors at one frequency."""
 
-    positions: Batch  # wavelengths: [M] along a uniform line, or [M, 3]
+    sensors: int
+    build: Callable[[View, float | None], Manifold]  # from a field of view and an elevation
     description: str
+    positions: Batch | None = None  # wavelengths: [M] along a uniform line, or [M, 3]
+    wavelength: float = 1.0  # in the array's own unit
     wavelength_error: float = 0.0  # relative
     unit_hint: str = ""  # for an error message, if the spacing is suspiciously wide
 
-    def manifold(self, fov: View = None, elevation: float | None = None) -> Points:
+    def manifold(self, fov: View = None, elevation: float | None = None) -> Manifold:
         with hinting(self.unit_hint):
-            if self.positions.ndim == 1 and elevation is None:
-                return uniform_line(len(self.positions), float(self.positions[1]), fov)
-            return points_at(self.positions, fov, elevation)
+            return self.build(fov, elevation)
 
-    @property
-    def gap(self) -> float:
-        """Wavelengths between the two nearest sensors."""
-        return float(gaps(self.positions.reshape(len(self.positions), -1)).min())
+
+def nearest_gap(positions: Batch | None) -> float:
+    """Between two sensors, or one for an array without positions."""
+    return 1.0 if positions is None else float(gaps(positions.reshape(len(positions), -1)).min())
+
+
+def _in_free_space(positions: Batch, fov: View, elevation: float | None) -> Points:
+    if positions.ndim == 1 and elevation is None:
+        return uniform_line(len(positions), float(positions[1]), fov)
+    return points_at(positions, fov, elevation)
 
 
 @contextmanager
@@ -52,17 +63,29 @@ def hinting(unit_hint: str) -> Iterator[None]:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ArraySpec:
-    """The array by one of the first four, which outrank the fifth, and the directions to search."""
+    """The array by one of the first six, which outrank the seventh, and how to search it."""
 
     spacing: float | None = None  # wavelengths
     pitch: float | None = None  # metres
     circle: float | None = None  # its radius in metres
     positions: Batch | None = None  # [M, 3] metres
+    table: ResponseTable | None = None
+    ambisonics: bool = False
     declared: tuple[Point, ...] | None = None  # by the file
+    rigid: bool = False
+    surveyed: bool = False  # nothing is known, as its response is being measured
     speed: float | None = None  # m/s
     mirror: bool = False
     fov: View = None
     elevation: float | None = None
+    heading: float | None = None
+
+    @property
+    def has_positions(self) -> bool:
+        return not (self.table or self.ambisonics or self.surveyed)
+
+    def frame(self, wavelength: float) -> Frame:
+        return Frame(wavelength, self.heading, self.mirror)
 
     def metres(self, sensors: int) -> Batch:
         """[M] along a line for a pitch, and otherwise [M, 3]."""
@@ -80,7 +103,7 @@ class ArraySpec:
         if self.declared is None:
             raise InputError(
                 "give the array: --spacing in wavelengths, "
-                "or --pitch, --circle or --array in metres"
+                "--pitch, --circle or --array in metres, --response or --ambisonics"
             )
         return checked_points(np.array(self.declared))
 
@@ -100,6 +123,17 @@ class ArraySpec:
         """`real` says that the channels are real as stored, even if they are paired as I and Q."""
         error, hint = 0.0, "; --spacing is in wavelengths"
         origin = f" at {frequency:.6g} Hz" if real and frequency else ""
+        if self.table:
+            return Placement(
+                sensors,
+                partial(at_frequency, self.table, sensors, frequency),
+                f"with a measured response{origin}",
+            )
+        if self.ambisonics:
+            return Placement(sensors, partial(ambisonics, sensors), f"as Ambisonics{origin}")
+        if self.surveyed:  # any array will do to tell a receiver's common mode from the rest
+            return Placement(sensors, partial(_in_free_space, np.arange(sensors) / 2), "")
+        wavelength = 1.0
         if self.spacing:
             positions = self.spacing * np.arange(sensors)
         else:
@@ -108,7 +142,7 @@ class ArraySpec:
                 raise InputError("positions in metres need --frequency, the carrier in Hz")
             aperture = float(np.ptp(positions, axis=0).max())
             speed, name, error = self.wave_speed(aperture, frequency, audio, real)
-            positions = positions * frequency / speed
+            positions, wavelength = positions * frequency / speed, speed / frequency
             origin = f" from {self.pitch:g} m" if self.pitch else ""
             origin += f" at {frequency:.6g} Hz and {name}, {speed:.9g} m/s"
             hint = "; positions are in metres, not centimetres or millimetres"
@@ -121,7 +155,12 @@ class ArraySpec:
                 f"the sensors would be {description}, too close to find an angle; "
                 "check the units (wavelengths, metres, Hz) and --speed"
             )
-        return Placement(positions, description, error, hint * (width >= _SUSPICIOUS_SPACING))
+        build = partial(rigid_sphere if self.rigid else _in_free_space, positions)
+        description, hint = (
+            "on a rigid sphere " * self.rigid + description,
+            hint * (width >= _SUSPICIOUS_SPACING),
+        )
+        return Placement(sensors, build, description, positions, wavelength, error, hint)
 
     def require_mirror_on_line(self, manifold: Manifold) -> None:
         if self.mirror and not isinstance(manifold.space, Line):

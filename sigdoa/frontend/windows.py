@@ -6,10 +6,11 @@ A window's observation depends on nothing after its end, so a file and a stream 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from sigdoa.frontend.band import Band, is_wideband
 from sigdoa.frontend.listening import Listening
 from sigdoa.frontend.narrowband import Receiver
 from sigdoa.frontend.observation import Observation
-from sigdoa.frontend.wideband import Sound, is_wideband
+from sigdoa.frontend.wideband import observe_wideband
 from sigdoa.io.recording import Recording, Span
 from sigdoa.support.errors import IdleError, NoSignalError
 
@@ -54,9 +55,9 @@ class FrontEnd:
         """Of the `window` that ends the `spans`, or else of them all."""
         listening, own = self.listening, [window] if window else spans
         if is_wideband(recording, listening):
-            sound = Sound(recording, own, listening)
-            if not (listening.narrowband and (tone := sound.lone_tone)):
-                return sound.observation()
+            band = Band(recording, own, listening)
+            if not (listening.narrowband and (tone := band.lone_tone)):
+                return observe_wideband(band)
             listening, spans = replace(listening, frequency=tone, band=None), own
         first, stop = spans[-1]
         if own == spans or not self._receiver or 2 * (stop - self._measured_to) >= stop - first:

@@ -13,7 +13,9 @@ def existing_folder(path: Path) -> Path:
     return next(parent for parent in path.resolve().parents if parent.exists())
 
 
-def require_writable(inputs: Iterable[object], **outputs: Path | None) -> None:
+def require_writable(
+    inputs: Iterable[object], endings: tuple[str, ...] = (), **outputs: Path | None
+) -> None:
     """Refuse, before any work, an output that has the wrong type or would replace an input."""
     taken = [Path(name) for name in inputs if isinstance(name, str | os.PathLike)]
     for option, path in outputs.items():
@@ -25,5 +27,5 @@ def require_writable(inputs: Iterable[object], **outputs: Path | None) -> None:
             raise InputError(f"--{option}: {folder} is a file, so it cannot hold {path.name}")
         if not os.access(folder, os.W_OK):
             raise InputError(f"--{option}: no permission to write {path}")
-        if path.suffix.lower() not in _SUFFIXES[option] or path.is_dir():
-            raise InputError(f"--{option} needs a file ending in {' or '.join(_SUFFIXES[option])}")
+        if path.suffix.lower() not in (allowed := endings or _SUFFIXES[option]) or path.is_dir():
+            raise InputError(f"--{option} needs a file ending in {' or '.join(allowed)}")

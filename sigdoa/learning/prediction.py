@@ -104,7 +104,11 @@ def require_array(model: TrainedModel, manifold: Manifold) -> None:
     if not isinstance(own.space, Line) and getattr(manifold.space, "elevation", None) != 0:
         raise InputError("the model was made for sources in the array's plane; give elevation 0")
     given, known = manifold.baselines, own.baselines
-    if given.shape != known.shape or np.abs(given - known).max() > _SAME_PLACE * known.max():
+    if (
+        given is None
+        or given.shape != known.shape
+        or np.abs(given - known).max() > _SAME_PLACE * known.max()
+    ):
         raise InputError(f"the model was made for another array: {model.array.describe()}")
 
 

@@ -6,7 +6,8 @@ from sigdoa.model.concentrated import ConcentratedLikelihood
 from sigdoa.model.directions import Directions, Line, Plane, Spatial, unit_vectors
 from sigdoa.model.likelihood import Linearisation, Model
 from sigdoa.model.manifold import Manifold
-from sigdoa.model.simulation import exact_covariance, from_first_sensor, source_covariance
+from sigdoa.model.near_field import Near, NearField
+from sigdoa.model.simulation import exact_covariance, source_covariance
 from sigdoa.support.batches import Batch, chunks
 from sigdoa.support.errors import InputError
 from sigdoa.support.linalg import diagonal, inverse
@@ -32,7 +33,8 @@ def cramer_rao(
 ) -> Batch:
     """The least standard deviation of an unbiased estimate of each of `manifold.space.degrees`.
 
-    [B, K, C] -> [B, K, 1 or 2] degrees. `model` is what is known of the sources' covariance.
+    [B, K, C] -> [B, K, 1 or 2] degrees, and then the range in the near field. `model` is what is
+    known of the sources' covariance.
     """
     if model not in MODELS:
         raise InputError(f"model must be one of {', '.join(MODELS)}, not {model!r}")
@@ -51,9 +53,15 @@ def cramer_rao(
         blocks.append(
             own_blocks(inverse(snapshots * information), sources, manifold.space.dimensions)
         )
-    slopes = _angle_slopes(manifold.space, directions)
-    variance = diagonal(slopes @ np.concatenate(blocks) @ slopes.swapaxes(-1, -2))
-    bound = np.rad2deg(np.sqrt(np.abs(variance)))
+    space, covariance = manifold.space, np.concatenate(blocks)
+    far = space.far if isinstance(space, Near) else space
+    slopes = np.rad2deg(_angle_slopes(far, directions[..., : far.coordinates]))
+    own = covariance[..., : far.dimensions, : far.dimensions]
+    variance = diagonal(slopes @ own @ slopes.mT)[..., : 1 + far.has_elevation]
+    if isinstance(manifold, NearField):  # r = scale / s
+        of_range = covariance[..., -1, -1:] * (manifold.scale / directions[..., -1:] ** 2) ** 2
+        variance = np.concatenate([variance, of_range], axis=-1)
+    bound = np.sqrt(np.abs(variance))
     return np.where((variance >= 0) & (bound < _UNBOUNDED), bound, np.inf)
 
 
@@ -62,7 +70,7 @@ def _information(
 ) -> Batch:
     if known == "general":
         sources = source_covariance(snr_db, correlation)
-        exact = exact_covariance(from_first_sensor(manifold.response(directions)), sources)
+        exact = exact_covariance(_referred(manifold.response(directions)), sources)
         return ConcentratedLikelihood.at(manifold, exact, directions).information()
     model = Model(manifold, snr_db.shape[-1])
     parameters = model.parameters(directions, 10 ** (snr_db / 10), np.ones((len(snr_db), 1)))
@@ -72,6 +80,11 @@ def _information(
     first = model.powers.start
     tie = np.eye(first + 2)[[*range(first), *[first] * model.sources, first + 1]]
     return tie.T @ information @ tie
+
+
+def _referred(steering: Batch) -> Batch:
+    """With zero phase at the first sensor, even if that is in a null."""
+    return steering * np.exp(-1j * np.angle(steering[..., :1, :]))
 
 
 def _angle_slopes(space: Directions, directions: Batch) -> Batch:

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from sigdoa.model.manifold import Manifold
+from sigdoa.model.points import Points
 from sigdoa.support.batches import Batch
 
 
@@ -13,6 +14,7 @@ from sigdoa.support.batches import Batch
 class Coarray:
     """Zero, and one baseline of each opposite pair. Entry (m, n) of a matrix has p_n - p_m."""
 
+    sensors: int
     phases: Batch  # [C, L], 2π times each baseline, from zero
     entries: Batch  # of the flattened matrix, baseline after baseline
     starts: Batch  # [L], where each baseline's entries begin
@@ -31,7 +33,7 @@ class Coarray:
     def _places(self) -> Batch:
         """[M, M], each entry's baseline, plus L for the opposite of one."""
         sizes = np.diff(self.starts, append=len(self.entries))
-        places = np.full((sizes[0], sizes[0]), -1)
+        places = np.full((self.sensors, self.sensors), -1)
         places.flat[self.entries] = np.repeat(np.arange(len(sizes)), sizes)
         return np.where(places < 0, places.T + len(sizes), places)
 
@@ -49,6 +51,7 @@ class Coarray:
 
 @lru_cache(maxsize=16)
 def coarray(manifold: Manifold) -> Coarray:
+    assert manifold.baselines is not None
     lattice, baselines = manifold.lattice, -manifold.baselines.reshape(manifold.sensors**2, -1)
     if lattice:
         keys = np.subtract.outer(lattice.indices, lattice.indices).reshape(-1, 1)
@@ -59,7 +62,11 @@ def coarray(manifold: Manifold) -> Coarray:
     starts = np.flatnonzero(np.r_[True, np.diff(keys[entries], axis=0).any(-1)])
     lags = keys[entries[starts], 0] if lattice else None
     distinct = lattice.pitch * keys if lattice else baselines
-    return Coarray(2 * np.pi * distinct[entries[starts]].T, entries, starts, lags)
+    return Coarray(manifold.sensors, 2 * np.pi * distinct[entries[starts]].T, entries, starts, lags)
+
+
+def uniform_run(manifold: Manifold) -> int:
+    return coarray(manifold).run if manifold.lattice else 0
 
 
 def capacity(manifold: Manifold) -> int:
@@ -67,5 +74,7 @@ def capacity(manifold: Manifold) -> int:
 
     Each baseline but zero gives two numbers. Sources that the eigenvectors show need none.
     """
+    if not isinstance(manifold, Points):
+        return manifold.sensors - 1
     numbers = 2 * (len(coarray(manifold).starts) - 1)
-    return max(numbers // (manifold.space.dimensions + 1), manifold.sensors - 1)
+    return max(numbers // (manifold.space.dimensions + 1), manifold.places - 1)

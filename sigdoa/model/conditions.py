@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from sigdoa.model.directions import Line
-from sigdoa.model.manifold import Manifold
 from sigdoa.model.points import Points, points_at, uniform_line
 from sigdoa.model.simulation import (
     complex_normal,
@@ -88,7 +87,7 @@ class Conditions(Settings):
         spread = rng.uniform(-1, 1, (len(snr_db), sources)) * self.snr_spread_db
         return snr_db[:, np.newaxis] + spread + self.power_difference_db * np.eye(sources)[0]
 
-    def response(self, manifold: Manifold, directions: Batch, rng: np.random.Generator) -> Batch:
+    def response(self, manifold: Points, directions: Batch, rng: np.random.Generator) -> Batch:
         """G C A, [..., M, K], with the gains G drawn from `rng`.
 
         Sensors d apart, and h times as far as the nearest two, couple by c exp(-j 2π d) / h. A
@@ -107,18 +106,18 @@ class Conditions(Settings):
         gains = draw_gains(arriving.shape[:-1], self.gain_error_db, self.phase_error_deg, rng)
         return gains[..., np.newaxis] * arriving
 
-    def noise(self, manifold: Manifold) -> Batch:
+    def noise(self, manifold: Points) -> Batch:
         """Its covariance, ρ^h between sensors that are h times as far apart as the nearest two."""
         distance = manifold.gaps
         return self.noise_correlation ** np.nan_to_num(distance / distance.min(), posinf=0)
 
-    def exact(self, manifold: Manifold, response: Batch, levels: Batch) -> Batch:
+    def exact(self, manifold: Points, response: Batch, levels: Batch) -> Batch:
         sources = source_covariance(levels, self.correlation)
         return exact_covariance(response, sources, self.noise(manifold))
 
     def factors(
         self,
-        manifold: Manifold,
+        manifold: Points,
         angles: Batch,
         levels: Batch,
         snapshots: int,
@@ -138,7 +137,7 @@ class Conditions(Settings):
 
     def samples(
         self,
-        manifold: Manifold,
+        manifold: Points,
         angles: Batch,
         levels: Batch,
         snapshots: int,
@@ -150,7 +149,7 @@ class Conditions(Settings):
 
     def _heard(
         self,
-        manifold: Manifold,
+        manifold: Points,
         angles: Batch,
         response: Batch,
         levels: Batch,

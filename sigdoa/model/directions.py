@@ -7,7 +7,7 @@ and the unit vector otherwise. Shapes: K sources, C coordinates of w, of which D
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -21,6 +21,7 @@ from sigdoa.support.linalg import identity
 NO_ELEVATION = "the sensors lie on a line, which measures no elevation"
 
 _MAX_GRID_POINTS = 2**21
+_EVEN_POINTS, _GOLDEN_ANGLE = 1000, 180 * (3 - math.sqrt(5))
 _QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 0]])
 
 
@@ -38,6 +39,15 @@ class Directions(ABC):
     coordinates: ClassVar[int]  # C
     dimensions: ClassVar[int]  # D
     extent: ClassVar[float]  # the length or area of all directions
+
+    @property
+    def has_elevation(self) -> bool:
+        return False
+
+    @property
+    def limited(self) -> bool:
+        """Whether a view or a table leaves some directions out."""
+        return self.fov is not None
 
     def everywhere(self) -> Self:
         """Every direction that a wave can come from."""
@@ -171,18 +181,40 @@ def _normalised(vectors: Batch) -> Batch:
     return vectors / np.sqrt((vectors**2).sum(-1, keepdims=True))
 
 
+class Coverage(NamedTuple):
+    """The directions for which a response is known, and the terms in which they are given."""
+
+    azimuths: tuple[float, float] | None = None  # degrees, anticlockwise from low to high
+    elevations: tuple[float, float] = (-90, 90)
+    from_zero: bool = False  # azimuths run from 0 to 360
+    has_elevation: bool = True
+
+
+EVERYWHERE = Coverage()
+
+
 @dataclass(frozen=True, eq=False)
 class Spatial(Directions, ABC):
     """Any array but a line. Its `fov` is a sector of azimuth, anticlockwise from low to high."""
+
+    coverage: Coverage = field(default=EVERYWHERE, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.fov and not (max(map(abs, self.fov)) <= 360 and 0 < self.sector[1] <= 180):
             raise InputError(f"fov must be two different azimuths in degrees, not {self.fov}")
 
+    @property
+    def has_elevation(self) -> bool:
+        return self.coverage.has_elevation
+
+    @property
+    def limited(self) -> bool:
+        return self.fov is not None or self.coverage[:2] != EVERYWHERE[:2]
+
     @cached_property
     def sector(self) -> tuple[float, float]:
         """Its middle and half its width, in degrees."""
-        low, high = self.fov or (-180, 180)
+        low, high = self.fov or self.coverage.azimuths or (-180, 180)
         width = high - low + 360 * (high < low)
         return low + width / 2, width / 2
 
@@ -198,12 +230,23 @@ class Spatial(Directions, ABC):
         x, y, angles = unit[..., 0], unit[..., 1], np.empty_like(unit[..., :2])
         np.arctan2(y, x, out=angles[..., 0])
         np.arctan2(unit[..., 2], np.hypot(x, y), out=angles[..., 1])
-        return wrapped(np.rad2deg(angles))
+        angles = wrapped(np.rad2deg(angles))
+        if self.coverage.from_zero:
+            angles[..., 0] %= 360
+        return angles
 
     def confined(self, directions: Batch) -> Batch:
         azimuth, elevation = np.moveaxis(self.degrees(directions), -1, 0)
         middle, reach = self.sector
-        return self.from_degrees(middle + wrapped(azimuth - middle).clip(-reach, reach), elevation)
+        azimuth = middle + wrapped(azimuth - middle).clip(-reach, reach)
+        return self.from_degrees(azimuth, elevation.clip(*self.coverage.elevations))
+
+    def evenly(self) -> Batch:
+        """[G, C] in view, from a spiral that covers the sphere evenly."""
+        steps = np.arange(_EVEN_POINTS) + 0.5
+        heights = np.rad2deg(np.arcsin(2 * steps / _EVEN_POINTS - 1))
+        points = self.from_degrees(_GOLDEN_ANGLE * steps, heights)
+        return points[self.distance(points, self.confined(points)) < 1e-6]
 
 
 @dataclass(frozen=True, eq=False)
@@ -236,6 +279,13 @@ class Cone(Sphere):
 
     dimensions, extent = 1, 2 * math.pi
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not -90 < self.elevation < 90:
+            raise InputError(
+                f"elevation must lie between -90 and 90 degrees, not {self.elevation:g}"
+            )
+
     def from_degrees(self, angles: Batch, elevation: Batch | float = 0.0) -> Batch:
         return unit_vectors(angles, self.elevation)
 
@@ -254,7 +304,7 @@ class Cone(Sphere):
         if self.front is not None:
             behind = np.minimum(directions @ self.front, 0)
             directions = directions - 2 * behind[..., np.newaxis] * self.front
-        return super().confined(directions) if self.fov else directions
+        return super().confined(directions) if self.limited else directions
 
     def grid(self, beamwidth: float, density: int) -> Grid:
         around = self._axis(-np.pi, np.pi, beamwidth, density, 16 * density)
@@ -280,6 +330,24 @@ class Plane(Spatial):
     def grid(self, beamwidth: float, density: int) -> Grid:
         axis = self._axis(-1, 1, beamwidth, density // 2, 64)
         return Grid(np.stack(np.meshgrid(axis, axis), axis=-1), axis[1] - axis[0], False)
+
+
+def spatial(
+    fov: tuple[float, float] | None = None,
+    elevation: float | None = None,
+    coverage: Coverage = EVERYWHERE,
+) -> Sphere:
+    """Unit vectors, at the sources' elevation if that is known. The view is cut to the coverage."""
+    if fov and coverage.azimuths:
+        middle, reach = Sphere(coverage=coverage).sector
+        covered, (centre, half) = middle + np.linspace(-reach, reach, 3601), Sphere(fov).sector
+        if len(seen := covered[np.abs(wrapped(covered - centre)) <= half]) < 2:
+            raise InputError(f"the table covers none of the field of view {fov[0]:g} to {fov[1]:g}")
+        if abs(wrapped(np.array(centre - middle))) + half > reach:
+            fov = float(wrapped(seen[0])), float(wrapped(seen[-1]))
+    if elevation is None:
+        return Sphere(fov, coverage=coverage)
+    return Cone(fov, elevation=elevation, coverage=coverage)
 
 
 def directions_of(space: Directions, angles: ArrayLike, elevation: ArrayLike | None) -> Batch:

@@ -7,6 +7,8 @@ from sigdoa.support.errors import InputError
 
 MIN_SENSORS, MAX_SENSORS = 2, 256
 
+_SAME_PLACE = 1e-4  # of the array's width
+
 
 def require_sensors(sensors: int) -> None:
     if not MIN_SENSORS <= sensors <= MAX_SENSORS:
@@ -14,10 +16,9 @@ def require_sensors(sensors: int) -> None:
 
 
 def gaps(positions: Batch) -> Batch:
-    """[M, C] -> [M, M] distances, infinite on the diagonal."""
+    """[M, C] -> [M, M] distances, infinite between sensors in one place."""
     distances = np.linalg.norm(positions[:, np.newaxis] - positions, axis=-1)
-    np.fill_diagonal(distances, np.inf)
-    return distances
+    return np.where(distances > _SAME_PLACE * distances.max(), distances, np.inf)
 
 
 def checked_points(positions: Batch) -> Batch:
@@ -32,10 +33,8 @@ def checked_points(positions: Batch) -> Batch:
     if not np.isfinite(points).all():
         sensor = np.isfinite(points).all(-1).argmin() + 1
         raise InputError(f"the position of sensor {sensor} (counting from 1) is NaN or infinite")
-    distances = gaps(points)
-    if distances.min() <= 1e-9 * np.ptp(points, axis=0).max():
-        first, second = np.add(np.unravel_index(distances.argmin(), distances.shape), 1)
-        raise InputError(f"sensors {first} and {second} (counting from 1) have the same position")
+    if not np.ptp(points, axis=0).any():
+        raise InputError("the sensors all have the same position, so they need a measured response")
     return points
 
 

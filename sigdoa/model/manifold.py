@@ -53,9 +53,12 @@ class Manifold(ABC):
         """Some of the sensors. Every direction keeps its angles."""
 
     @property
-    @abstractmethod
-    def baselines(self) -> Batch:
-        """[M, M, C], from the column's sensor to the row's. Crosstalk falls off along them."""
+    def baselines(self) -> Batch | None:
+        """[M, M, C], from the column's sensor to the row's, if the sensors are points.
+
+        Each then hears every direction alike, so that a channel's level says nothing of one.
+        """
+        return None
 
     @property
     @abstractmethod
@@ -73,11 +76,6 @@ class Manifold(ABC):
         return self.lattice.pitch if self.lattice and even else None
 
     @cached_property
-    def gaps(self) -> Batch:
-        """[M, M] distances, infinite on the diagonal."""
-        return np.linalg.norm(self.baselines, axis=-1) + np.diag(np.full(self.sensors, np.inf))
-
-    @cached_property
     def beamwidth(self) -> float:
         """From a beam's peak to about its first null, in w. On a uniform line it is 1 / (M d)."""
         return 1 / math.sqrt(12 * np.linalg.eigvalsh(self.spread)[-1])
@@ -91,6 +89,11 @@ class Manifold(ABC):
     def grid(self, density: int) -> Grid:
         """Directions that cover the view, with at least `density` to a beamwidth."""
         return self.space.grid(self.beamwidth, density)
+
+    @cached_property
+    def core(self) -> "tuple[Batch, Manifold] | None":
+        """If the array is too large to scan, the channels and the manifold of its middle."""
+        return None
 
     @cached_property
     def without_fov(self) -> Self:

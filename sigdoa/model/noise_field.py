@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sigdoa.model.layout import gaps
 from sigdoa.model.manifold import Manifold
 from sigdoa.support.batches import Batch
 
 # Crosstalk falls geometrically with distance. Sums of these rates match any rate up to the last.
 _DECAYS = (0.15, 0.45, 0.7, 0.85)
+_NEGLIGIBLE = 1e-9
 
 
 class FieldBasis(NamedTuple):
@@ -31,10 +33,14 @@ def field_basis(manifold: Manifold) -> FieldBasis:
     sensors = manifold.sensors
     if sensors < 3:  # one baseline cannot tell a field from a source
         return FieldBasis(np.zeros((0, sensors, sensors), complex), 0)
-    distance = manifold.gaps.copy()
+    if (baselines := manifold.baselines) is None:  # then only the coherence itself is known
+        return FieldBasis(
+            _distinct(manifold.diffuse_coherence()[np.newaxis] * (1 - np.eye(sensors))), 0
+        )
+    distance = gaps(baselines[:, 0])
     decays = [(1 - decay) ** 0.5 * decay ** (distance / distance.min() - 1) for decay in _DECAYS]
-    np.fill_diagonal(distance, 1)
-    ways = 1j * np.moveaxis(manifold.baselines, -1, 0) / distance
+    distance[np.isinf(distance)] = 1
+    ways = 1j * np.moveaxis(baselines, -1, 0) / distance
     x = 2 * np.pi * distance
     j0, j1 = manifold.diffuse_coherence() - np.eye(sensors), (np.sin(x) / x - np.cos(x)) / x
     crosstalk = _distinct(np.array([*decays, *(way * decay for way in ways for decay in decays)]))
@@ -52,6 +58,8 @@ def ambient_step(manifold: Manifold) -> float:
 
 def _distinct(shapes: Batch) -> Batch:
     """Merge those that the array cannot tell apart, which keeps the prior on their sum."""
-    _, sizes, axes = np.linalg.svd(shapes.reshape(len(shapes), -1).view(float), False)
-    kept = (sizes[:, np.newaxis] * axes)[sizes > 1e-3 * sizes[0]]
+    _, sizes, axes = np.linalg.svd(
+        shapes.reshape(len(shapes), -1).astype(complex).view(float), False
+    )
+    kept = (sizes[:, np.newaxis] * axes)[sizes > max(1e-3 * sizes[0], _NEGLIGIBLE)]
     return np.ascontiguousarray(kept).view(complex).reshape(-1, *shapes.shape[1:])

@@ -5,7 +5,7 @@ has the paper's exp(-j 2π x sin θ).
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -19,8 +19,9 @@ from sigdoa.support.errors import InputError, NoSignalError
 
 View = tuple[float, float] | None  # degrees
 
-# An array is flat along an axis if it is thinner than both of these, as rounded coordinates are.
-_FLAT_SHARE, _FLAT_WAVELENGTHS = 2e-3, 5e-3
+# An array is flat if it is thinner than both of these in rms, as a survey's error is.
+_FLAT_SHARE, _FLAT_WAVELENGTHS = 0.15, 1 / 40
+_UPRIGHT = 0.02  # radians
 _WIDEST_GAP = 10  # wavelengths between the two nearest sensors
 _LATTICE_TOLERANCE = 3e-3  # of the pitch: positions in a file are rounded
 _MAX_LATTICE = 4096
@@ -30,6 +31,8 @@ _MAX_LATTICE = 4096
 class Points(Manifold):
     positions: Batch  # [M, C] wavelengths, about their mean
     given: Batch  # [M] or [M, 2 or 3] wavelengths, as the user gave them
+    # From the centroid of all the given sensors to that of these: [1] on a line, and otherwise [3].
+    shift: Batch = field(default_factory=lambda: np.zeros(1))
 
     @property
     def sensors(self) -> int:
@@ -37,7 +40,10 @@ class Points(Manifold):
 
     def response(self, directions: Batch, frequencies: Batch | None = None) -> Batch:
         """Equation 2, with zero phase at the array's middle."""
-        turns = self.positions @ directions.swapaxes(-1, -2)
+        return self.waves(self.positions @ directions.swapaxes(-1, -2), frequencies)
+
+    @staticmethod
+    def waves(turns: Batch, frequencies: Batch | None) -> Batch:
         if frequencies is None:
             return np.exp(2j * np.pi * turns)
         phases = np.multiply.outer(frequencies, 2 * np.pi * turns, dtype=np.float32)
@@ -54,16 +60,45 @@ class Points(Manifold):
         return np.sinc(2 * np.multiply.outer(frequencies, np.linalg.norm(self.baselines, axis=-1)))
 
     def subset(self, channels: Batch) -> "Points":
-        space, given = self.space, self.given[channels]
+        space, given, own = self.space, self.given[channels], self.positions[channels]
+        if not np.ptp(own, axis=0).any():
+            raise NoSignalError("the live channels all have the same position")
+        shift = self.shift + self.in_space(own.mean(0))
         if isinstance(space, Line):
-            return _on_line(-self.positions[channels, 0], given, space.fov, space.aliases)
-        if _rank(checked_points(given), space.aliases)[0] == 1:
-            raise NoSignalError(
-                "the live channels lie on a line; choose those with --channels and --array"
-            )
-        part = points_at(given, space.fov, getattr(space, "elevation", None), space.aliases)
-        before, after = (getattr(own, "front", None) for own in (space, part.space))
-        return replace(part, folded=before is None and after is not None)
+            return replace(_on_line(-own[:, 0], given, space.fov, space.aliases), shift=shift)
+        points, elevation = self.in_space(own - own.mean(0)), getattr(space, "elevation", None)
+        rank, axes = _rank(points, space.aliases)
+        if rank == 1:  # which leaves a cone of directions open, so one on the horizon is given
+            if abs(axes[0, 2]) > 1 - _UPRIGHT:
+                raise NoSignalError(
+                    "the live channels lie on an upright line, which has no azimuth"
+                )
+            normal = np.cross(axes[0], [0, 0, 1])
+            front = _front(normal / np.linalg.norm(normal), space.fov)
+            side = Cone(space.fov, space.aliases, elevation or 0.0, front)
+            return Points(side, points, given, shift, folded=True)
+        if getattr(space, "front", None) is not None:
+            return Points(space, own - own.mean(0), given, shift)
+        part = points_at(points, space.fov, elevation, space.aliases)
+        flat = getattr(part.space, "front", None) is not None
+        return replace(part, given=given, shift=shift, folded=flat)
+
+    def in_space(self, positions: Batch) -> Batch:
+        return positions @ self.space.axes if isinstance(self.space, Plane) else positions
+
+    @cached_property
+    def squared_radii(self) -> Batch:
+        """[M], from the centroid of all the given sensors."""
+        return ((self.in_space(self.positions) + self.shift) ** 2).sum(-1)
+
+    @cached_property
+    def gaps(self) -> Batch:
+        return gaps(self.positions)
+
+    @cached_property
+    def places(self) -> int:
+        """The sensors, counting those in one place once."""
+        return int((np.isinf(self.gaps).argmax(0) == np.arange(self.sensors)).sum())
 
     @property
     def baselines(self) -> Batch:
@@ -124,13 +159,11 @@ def _classified(positions: Batch, fov: View, elevation: float | None, wideband: 
         if elevation is not None:
             raise InputError(NO_ELEVATION)
         along = centred @ axes[0]
-        x = points[:, 0] if positions.size == len(points) else along * np.sign(along[-1] - along[0])
+        x = points[:, 0] if positions.size == len(points) else along * _sense(along)
         return _on_line(x, positions, fov, wideband)
     front = _front(axes[2], fov) if rank == 2 else None
     if elevation is not None:
-        if not -90 < elevation < 90:
-            raise InputError(f"elevation must lie between -90 and 90 degrees, not {elevation:g}")
-        upright = front is not None and abs(front[2]) < _FLAT_SHARE
+        upright = front is not None and abs(front[2]) < _UPRIGHT
         return Points(
             Cone(fov, wideband, elevation, front if upright else None), centred, positions
         )
@@ -147,8 +180,14 @@ def _rank(points: Batch, wideband: bool) -> tuple[int, Batch]:
     """Along how many of their principal axes [3, 3] the points [M, 3] extend, and those axes."""
     _, extents, axes = np.linalg.svd(points - points.mean(0), full_matrices=len(points) < 3)
     extents = extents / np.sqrt(len(points))
-    flat = min(_FLAT_SHARE * extents[0], math.inf if wideband else _FLAT_WAVELENGTHS)
+    wavelength = 2 if wideband else 1  # in the middle of the band
+    flat = min(_FLAT_SHARE * extents[0], _FLAT_WAVELENGTHS * wavelength)
     return int((extents > flat).sum()), axes
+
+
+def _sense(along: Batch) -> float:
+    """Toward the last sensor that is not where the first is."""
+    return float(np.sign(along[np.isfinite(gaps(along[:, np.newaxis])[0])][-1] - along[0]))
 
 
 def _on_line(x: Batch, given: Batch, fov: View, wideband: bool) -> Points:
@@ -161,7 +200,7 @@ def _on_line(x: Batch, given: Batch, fov: View, wideband: bool) -> Points:
 def _lattice(positions: Batch) -> Lattice | None:
     """The widest even spacing that has a place for every sensor."""
     x = positions.max() - positions
-    gap = np.diff(np.sort(x)).min()
+    gap = gaps(x[:, np.newaxis]).min()
     for parts in range(1, 9):
         indices = np.empty(len(x))
         indices[x.argsort()] = np.r_[0, np.rint(np.diff(np.sort(x)) * parts / gap).cumsum()]
@@ -174,7 +213,7 @@ def _lattice(positions: Batch) -> Lattice | None:
 def _front(normal: Batch, fov: View) -> Batch:
     """The side on which the largest coordinate is positive, unless a wall's `fov` is behind it."""
     normal = normal.round(12)
-    largest = np.abs(normal).round(6).argmax()
+    largest = (np.abs(normal) > np.abs(normal).max() - _UPRIGHT).argmax()
     normal = normal * np.sign(normal[largest]) + 0.0
     if fov and largest != 2:
         middle = (fov[0] + fov[1]) / 2 + 180 * (fov[1] < fov[0])

@@ -10,8 +10,9 @@ from sigdoa.model.directions import Grid, Line, Plane
 from sigdoa.model.manifold import Manifold
 from sigdoa.model.points import Points
 from sigdoa.support.batches import Batch, chunks
-from sigdoa.support.linalg import adjoint, eigh, finite
+from sigdoa.support.linalg import adjoint
 from sigdoa.support.peaks import highest_peaks
+from sigdoa.support.stencils import stencil, uphill_inverse
 
 DENSITY = 8  # grid points to a beamwidth, which is enough to see a beam's peak
 
@@ -19,6 +20,7 @@ _FOURIER_ENTRIES = 2**13  # of a table, from which a transform is quicker
 _TABLE_ENTRIES = 2**22
 _CHUNK_ENTRIES = 2**18
 _NEWTON_STEPS = 2
+_DIFFERENCE = 0.02  # of the grid's step
 _LOBES = 25
 
 
@@ -33,7 +35,7 @@ def quadratic_form(manifold: Manifold, matrices: Batch, directions: Batch) -> Ba
 
 @dataclass(frozen=True, eq=False)
 class Scanner:
-    """a^H X a = c_0 + 2 Re Σ_b c_b exp(j 2π b · w), where c_b sums X over the baseline b."""
+    """a^H X a is the inner product of X with a a^H, each packed as its real plus imaginary part."""
 
     manifold: Manifold
     grid: Grid
@@ -46,6 +48,85 @@ class Scanner:
     def steering(self) -> Batch:
         """[G, M]."""
         return self.manifold.response(self.points).T
+
+    @cached_property
+    def _packed(self) -> Batch | None:
+        """[M², G], unless that is too large."""
+        if self.steering.size * self.manifold.sensors > _TABLE_ENTRIES:
+            return None
+        outer = self.steering.T[:, np.newaxis] * self.steering.T.conj()
+        return (outer.real + outer.imag).reshape(-1, len(self.points))
+
+    def __call__(self, matrices: Batch) -> Batch:
+        """[B, M, M] -> [B, G]."""
+        if self._packed is not None:
+            return (matrices.real + matrices.imag).reshape(len(matrices), -1) @ self._packed
+        return np.array([np.vecdot(self.steering, self.steering @ x.T).real for x in matrices])
+
+    def sum_of(self, powers: Batch) -> Batch:
+        """Σ_g p_g a_g a_g^H, which is the scan's adjoint: [B, G] -> [B, M, M]."""
+        parts = chunks(len(self.points), len(powers) * self.manifold.sensors, 4 * _CHUNK_ENTRIES)
+        total = np.zeros((len(powers), *[self.manifold.sensors] * 2), complex)
+        for part in parts:
+            steering = self.steering[part].T
+            total += (steering * powers[:, np.newaxis, part]) @ adjoint(steering)
+        return total
+
+    def strongest(self, matrices: Batch, count: int) -> Batch:
+        """The highest peaks, freed from the grid by Newton's method on differences."""
+        space, unit = self.manifold.space, _DIFFERENCE * self.grid.step
+        if self.manifold.core:
+            channels, core = self.manifold.core
+            directions = scanner(core).strongest(matrices[:, channels[:, None], channels], count)
+        else:
+            directions = self.peaks(self(matrices), count)
+        points, slope, curvature = stencil(space.dimensions)
+        offsets = np.tile(unit * points, (len(matrices), count, 1))
+        for _ in range(_NEWTON_STEPS + space.dimensions):
+            waves = self.manifold.response(space.moved(directions.repeat(len(points), 1), offsets))
+            values = np.vecdot(waves.mT, (matrices @ waves).mT).real.reshape(-1, count, len(points))
+            inverse = uphill_inverse(np.tensordot(values, curvature, (-1, -1)))
+            directions = self._moved(directions, unit * np.matvec(inverse, values @ slope.T))
+        return directions
+
+    def _moved(self, directions: Batch, step: Batch) -> Batch:
+        reach = self.grid.step
+        return self.manifold.space.moved(directions, np.minimum(np.maximum(step, -reach), reach))
+
+    def peaks(self, values: Batch, count: int) -> Batch:
+        """[B, G] -> [B, count, C], with NaN where the view has too few."""
+        if self._hidden is not None:
+            values = np.where(self._hidden, -np.inf, values)
+        shaped = values.reshape(-1, *self.grid.points.shape[:-1])
+        found = highest_peaks(shaped, count, self.grid.periodic)
+        return self._points_or_nan[found]
+
+    def highest(self, values: Batch) -> Batch:
+        """The largest value in view: [B, G] -> [B]."""
+        return (values if self._hidden is None else values[:, ~self._hidden]).max(-1)
+
+    @cached_property
+    def _points_or_nan(self) -> Batch:
+        return np.concatenate([self.points, np.nan * self.points[:1]])
+
+    @cached_property
+    def _hidden(self) -> Batch | None:
+        """Points out of view, or with an alias that is in view and nearer to broadside."""
+        space, points, step = self.manifold.space, self.points, self.grid.step
+
+        def in_view(directions: Batch) -> Batch:
+            return space.distance(directions, space.confined(directions)) < 0.75 * step
+
+        hidden = ~in_view(points)
+        if isinstance(space, Plane) and not space.aliases:
+            for alias in points + _grating_lobes(self.manifold)[:, np.newaxis]:
+                nearer = np.hypot(*alias.T) < np.hypot(*points.T) - step
+                hidden |= nearer & in_view(alias)
+        return hidden if hidden.any() else None
+
+
+class CoarrayScanner(Scanner):
+    """On points, a^H X a = c_0 + 2 Re Σ_b c_b exp(j 2π b · w), where c_b sums X over baseline b."""
 
     def __call__(self, matrices: Batch, sums: Batch | None = None) -> Batch:
         """[B, M, M] -> [B, G]. `sums` are their c_b, if the caller has them."""
@@ -64,34 +145,21 @@ class Scanner:
         return quadratic_form(self.manifold, matrices, self.points)
 
     def sum_of(self, powers: Batch) -> Batch:
-        """Σ_g p_g a_g a_g^H, which is the scan's adjoint: [B, G] -> [B, M, M]."""
         baselines = coarray(self.manifold)
         if len(baselines.starts) * len(self.points) <= _TABLE_ENTRIES:
             means = (powers @ self._table.T).view(np.complex128)
             means[:, 1:] /= 2
             return baselines.spread(means)
-        parts = chunks(len(self.points), len(powers) * self.manifold.sensors, 4 * _CHUNK_ENTRIES)
-        total = np.zeros((len(powers), *[self.manifold.sensors] * 2), complex)
-        for part in parts:
-            steering = self.steering[part].T
-            total += (steering * powers[:, np.newaxis, part]) @ adjoint(steering)
-        return total
+        return super().sum_of(powers)
 
-    def peaks(self, values: Batch, count: int) -> Batch:
-        """[B, G] -> [B, count, C], with NaN where the view has too few."""
-        if self._hidden is not None:
-            values = np.where(self._hidden, -np.inf, values)
-        shaped = values.reshape(-1, *self.grid.points.shape[:-1])
-        found = highest_peaks(shaped, count, self.grid.periodic)
-        return self._points_or_nan[found]
-
-    def highest(self, values: Batch) -> Batch:
-        """The largest value in view: [B, G] -> [B]."""
-        return (values if self._hidden is None else values[:, ~self._hidden]).max(-1)
-
-    @cached_property
-    def _points_or_nan(self) -> Batch:
-        return np.concatenate([self.points, np.nan * self.points[:1]])
+    def strongest(self, matrices: Batch, count: int) -> Batch:
+        baselines = coarray(self.manifold)
+        sums = baselines.sums(matrices)
+        directions = self.peaks(self(matrices, sums), count)
+        for _ in range(_NEWTON_STEPS):
+            step = _newton_step(self.manifold, baselines.phases, sums[:, np.newaxis], directions)
+            directions = self._moved(directions, step)
+        return directions
 
     @cached_property
     def _bins(self) -> tuple[int, Batch]:
@@ -118,46 +186,21 @@ class Scanner:
         across[:, 1:] *= 2
         return across, down
 
-    @cached_property
-    def _hidden(self) -> Batch | None:
-        """Points out of view, or with an alias that is in view and nearer to broadside."""
-        space, points, step = self.manifold.space, self.points, self.grid.step
-
-        def in_view(directions: Batch) -> Batch:
-            return space.distance(directions, space.confined(directions)) < 0.75 * step
-
-        hidden = ~in_view(points)
-        if isinstance(space, Plane) and not space.aliases:
-            for alias in points + _grating_lobes(self.manifold)[:, np.newaxis]:
-                nearer = np.hypot(*alias.T) < np.hypot(*points.T) - step
-                hidden |= nearer & in_view(alias)
-        return hidden if hidden.any() else None
-
 
 @lru_cache(maxsize=16)
 def scanner(manifold: Manifold, density: int = DENSITY) -> Scanner:
-    return Scanner(manifold, manifold.grid(density))
+    kind = CoarrayScanner if isinstance(manifold, Points) else Scanner
+    return kind(manifold, manifold.grid(density))
 
 
 def strongest_directions(
     manifold: Manifold, matrices: Batch, count: int, density: int = DENSITY
 ) -> Batch:
     """The highest peaks of a^H X a, found on a grid and then freed from it: [B, count, C]."""
-    scan, baselines = scanner(manifold, density), coarray(manifold)
-    reach = scan.grid.step
-
-    def peaks(part: Batch) -> Batch:
-        sums = baselines.sums(part)
-        directions = scan.peaks(scan(part, sums), count)
-        for _ in range(_NEWTON_STEPS):
-            step = _newton_step(manifold, baselines.phases, sums[:, np.newaxis], directions)
-            directions = manifold.space.moved(
-                directions, np.minimum(np.maximum(step, -reach), reach)
-            )
-        return directions
-
-    parts = chunks(len(matrices), len(scan.points) + count * len(baselines.starts), _CHUNK_ENTRIES)
-    return np.concatenate([peaks(matrices[part]) for part in parts])
+    scan = scanner(manifold, density)
+    pairs = len(coarray(manifold).starts) if isinstance(manifold, Points) else manifold.sensors**2
+    parts = chunks(len(matrices), len(scan.points) + count * pairs, _CHUNK_ENTRIES)
+    return np.concatenate([scan.strongest(matrices[part], count) for part in parts])
 
 
 def _newton_step(manifold: Manifold, phases: Batch, sums: Batch, directions: Batch) -> Batch:
@@ -166,11 +209,7 @@ def _newton_step(manifold: Manifold, phases: Batch, sums: Batch, directions: Bat
     slopes = manifold.space.tangents(directions).mT @ phases  # [B, K, D, L]
     turned = slopes * terms
     slope, curvature = -turned.imag.sum(-1), turned.real @ slopes.mT
-    if manifold.space.dimensions == 1:
-        return slope / (np.abs(curvature[..., 0]) + 1e-300)
-    values, vectors = eigh(finite(curvature))
-    along = (adjoint(vectors) @ slope[..., np.newaxis]) / (np.abs(values[..., np.newaxis]) + 1e-300)
-    return (vectors @ along)[..., 0]
+    return np.matvec(uphill_inverse(curvature), slope)
 
 
 def _grating_lobes(plane: Manifold) -> Batch:
@@ -184,7 +223,7 @@ def _grating_lobes(plane: Manifold) -> Batch:
 @lru_cache(maxsize=16)
 def has_grating_lobes(manifold: Manifold) -> bool:
     """Whether a lattice is so wide that some directions well inside the view have aliases."""
-    if isinstance(manifold.space, Plane):
+    if isinstance(manifold, Points) and isinstance(manifold.space, Plane):
         lengths = np.hypot(*_grating_lobes(manifold).T)
         return bool(((lengths > manifold.beamwidth) & (lengths < 2 - 1e-4)).any())
     return isinstance(manifold.space, Line) and manifold.space.period < 2 - 1e-9

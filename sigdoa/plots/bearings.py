@@ -17,7 +17,7 @@ _FLOOR_DB = -40
 
 
 def direction_figure(
-    positions: Batch,
+    positions: Batch | None,
     used: Batch,
     unit: str,
     is_line: bool,
@@ -27,14 +27,15 @@ def direction_figure(
     sources: Batch,
     title: str,
 ) -> Figure:
-    """The array's layout, beside a polar plot or, with several `elevations`, a sky map.
+    """Any layout of the array, beside a polar plot or, with several `elevations`, a sky map.
 
     `spectra` are [E, A] in dB. `sources` [K, 4] holds angle, deviation, elevation and deviation.
     """
     figure = Figure(figsize=(10.5, 4.6), layout="constrained")
     grid = figure.add_gridspec(1, 2, width_ratios=(1, 1.9))
-    left, right = grid[0], grid[1]
-    _draw_layout(figure.add_subplot(left), positions.reshape(len(positions), -1), used, unit)
+    right = grid[:] if positions is None else grid[1]
+    if positions is not None:
+        _draw_layout(figure.add_subplot(grid[0]), positions.reshape(len(positions), -1), used, unit)
     if len(elevations) > 1:
         _draw_sky(figure.add_subplot(right), angles, elevations, spectra, sources)
     else:

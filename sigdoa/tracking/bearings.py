@@ -30,7 +30,7 @@ class Bearings:
         """Of its middle: in seconds if the rate is known, and otherwise in samples."""
         return (window.start + self.size / 2) / (self.rate or 1)
 
-    def heading(self, window: Window) -> dict[str, Any]:
+    def shared(self, window: Window) -> dict[str, Any]:
         """The fields that its rows share."""
         fits = bool(window.found and window.found.fits)
         time = self.time(window) if self.rate else None
@@ -38,14 +38,14 @@ class Bearings:
 
     def __call__(self, window: Window) -> list[Bearing]:
         sources, variances = [], np.empty(0)
-        if found := window.found:
-            sources = sources_of(found, window.turn)
+        if (found := window.found) and window.observation:
+            sources = sources_of(found, window.observation.setting.frame, window.turn)
             variances = found.details.covariance.trace(0, 1, 2) / found.manifold.space.dimensions
         angles = np.array([source.angle_deg for source in sources])
         elevations = np.array([source.elevation_deg or 0 for source in sources])
         tracks = self.tracker(self.space, self.space.from_degrees(angles, elevations), variances)
         rows = (
-            Bearing(**vars(source), **self.heading(window), track=track)
+            Bearing(**vars(source), **self.shared(window), track=track)
             for source, track in zip(sources, tracks, strict=True)
         )
         return sorted(rows, key=lambda row: row.angle_deg)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sigdoa.estimators.result import Estimate
+from sigdoa.frontend.observation import Frame, Setting
 from sigdoa.model.directions import wrapped
 
 _ELEVATION = ("elevation_deg", "elevation_std_deg")
@@ -24,9 +25,13 @@ class Source:
     elevation_deg: float | None  # None on a line
     elevation_std_deg: float | None
     ambiguous: bool  # another direction would give the same data
+    range: float | None  # in the array's unit; None where the data shows no curvature
+    range_std: float | None
+    bearing_deg: float | None  # clockwise from north; None without a heading
 
     def as_json(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if v is not None or k not in _ELEVATION}
+        optional = (*_ELEVATION, "bearing_deg")
+        return {k: v for k, v in vars(self).items() if v is not None or k not in optional}
 
     def agrees_with(self, other: "Source") -> bool:
         around = wrapped(np.array(self.angle_deg - other.angle_deg))
@@ -46,13 +51,15 @@ class Bearing(Source):
     track: int | None  # None until it is confirmed
 
 
-def columns(on_line: bool) -> list[str]:
+def columns(setting: Setting) -> list[str]:
     """Of the table of bearings."""
     first = ["start_sample", "time_s", "angle_deg", "std_deg", "snr_db", "fits"]
-    return [*first, *(() if on_line else _ELEVATION), "ambiguous", "track"]
+    last = ["ambiguous", "track", "range", "range_std"]
+    heights = _ELEVATION * setting.whole.space.has_elevation
+    return [*first, *heights, *last, *["bearing_deg"] * (setting.frame.heading is not None)]
 
 
-def sources_of(found: Estimate, turn: float = 0.0) -> list[Source]:
+def sources_of(found: Estimate, frame: Frame, turn: float = 0.0) -> list[Source]:
     """In its order, with `turn` degrees added to each angle."""
     angles, none = (
         wrapped(found.angles + turn) if turn else found.angles,
@@ -60,7 +67,21 @@ def sources_of(found: Estimate, turn: float = 0.0) -> list[Source]:
     )
     elevation, spread = found.elevation, found.elevation_std
     heights = (none, none) if elevation is None or spread is None else (elevation, spread)
-    fields = (angles, found.std.round(12), found.snr_db, *heights, found.ambiguous)
+    ranges = (
+        np.where(np.isnan(r), none, frame.wavelength * r) for r in (found.range, found.range_std)
+    )
+    leftward = -angles if frame.mirror else angles
+    # A bearing just below zero rounds to 360.
+    bearings = none if frame.heading is None else (frame.heading - leftward) % 360 % 360
+    fields = (
+        angles,
+        found.std.round(12),
+        found.snr_db,
+        *heights,
+        found.ambiguous,
+        *ranges,
+        bearings,
+    )
     return [Source(*row) for row in zip(*(field.tolist() for field in fields), strict=True)]
 
 

@@ -46,8 +46,9 @@ def test_positions_are_read_as_people_write_them(cli, write):
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
-        (lambda p: table(p[[0, *range(8)]]), "sensors 1 and 2"),
+        (lambda p: table(p[[0] * 9]), "the same position"),
         (lambda p: table(np.where(p == p[4, 1], np.nan, p)), "sensor 5"),
+        (lambda p: table(np.where([[1, 1, 0]] + [[0] * 3] * 8, np.nan, p), "x,y,z"), "sensor 1"),
         (lambda p: table(p[:7]), "7 positions for 9 channels"),
         (lambda p: table(1000 * p), "millimetres"),
         (lambda p: table(p, "lat,lon,elev"), "in metres"),

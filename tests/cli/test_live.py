@@ -38,9 +38,9 @@ def test_each_window_is_printed_as_it_ends(data, interrupt):
             child.stdin.write(data[number * WINDOW_BYTES :][:WINDOW_BYTES])
             child.stdin.flush()
             if not number:
-                assert child.stdout.readline().endswith(b",ambiguous,track\n")
+                assert child.stdout.readline().endswith(b",track,range,range_std\n")
             assert angle(row := child.stdout.readline()) == 40
-        assert row.endswith(b",1\n")
+        assert row.endswith(b",1,,\n")
         if interrupt:
             child.send_signal(signal.SIGINT)
             child.wait(30)

@@ -149,7 +149,7 @@ def test_two_sensors_give_an_angle():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"positions": [0, 0.5, 0.5, 1, 2, 3, 4]}, "sensors 2 and 3 .* same position"),
+        ({"positions": [1] * 7}, "all have the same position"),
         ({"positions": [0, np.nan, 0.5, 1, 2, 3, 4]}, "sensor 2 .* NaN"),
         ({"positions": ARRAYS["circle"][:5]}, "each of the 7 sensors"),
         ({"positions": np.ones((7, 4))}, r"\[M, 3\]"),

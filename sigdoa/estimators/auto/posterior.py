@@ -8,6 +8,7 @@ from sigdoa.estimators.auto.prior import Prior
 from sigdoa.estimators.auto.ridge import pair_posterior
 from sigdoa.estimators.descent import propose
 from sigdoa.model.bounds import own_blocks
+from sigdoa.model.layout import gaps
 from sigdoa.model.likelihood import Linearisation
 from sigdoa.model.manifold import Manifold
 from sigdoa.model.misfit import ImperfectMisfit, Misfit
@@ -71,7 +72,9 @@ def _unevenness(manifold: Manifold) -> float:
     Errors of phase alone count twice. Coupling gathers at the array's edges, where it has most
     leverage, and its parts from each of a sensor's neighbours add up there.
     """
-    distances = manifold.gaps
+    if (baselines := manifold.baselines) is None:
+        return _UNEVEN_ERRORS
+    distances = gaps(baselines[:, 0])
     return max(_UNEVEN_ERRORS, float((distances < 1.5 * distances.min()).sum(-1).mean()))
 
 

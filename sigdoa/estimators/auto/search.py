@@ -1,14 +1,16 @@
 """Choosing the number of sources: fit one count after another, and keep the best evidence."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sigdoa.estimators.auto.checks import LARGE_ERROR
-from sigdoa.estimators.auto.models import best_fit, ideal_fit
+from sigdoa.estimators.auto.models import Fit, best_fit, ideal_fit
 from sigdoa.estimators.counting import dominant_rank, evident_rank, step_rank
-from sigdoa.estimators.problem import Problem, Sources
-from sigdoa.model.coarray import capacity, coarray
+from sigdoa.estimators.problem import Problem
+from sigdoa.model.coarray import capacity, uniform_run
 from sigdoa.model.covariance import equalised
 from sigdoa.model.noise_field import ambient_step
 from sigdoa.support.batches import Batch, Rows, by_count, merged, pick
@@ -21,31 +23,68 @@ _DOUBTFUL_MARGIN = 3.0  # and by which an untrusted fit must beat a simpler untr
 _MOST_HIDDEN = 12  # sources sought beyond the sensors, without a uniform coarray to start from
 
 
-def best_count(
-    problem: Problem, sources: int | None, equal_power: bool, start: Batch | None
-) -> tuple[Sources, Batch]:
-    """The sources, and whether their fit is `adequate`, [B]."""
-    rank = evident_rank(problem.values, problem.snapshots)
+class Outcome(NamedTuple):
+    directions: Batch  # these seven are as in `Sources`
+    covariance: Batch
+    power: Batch
+    noise: Batch
+    fits: Batch
+    levelled: Batch
+    inverse_range: Batch
+    cost: Batch  # and these as in `Fit`
+    ideal: Batch
+    adequate: Batch
 
+    @classmethod
+    def of(cls, fit: Fit) -> "Outcome":
+        far, as_given = np.full((*fit.power.shape, 2), np.nan), np.zeros_like(fit.fits)
+        return cls(*fit[:5], as_given, far, fit.cost, fit.ideal, fit.adequate)
+
+    @classmethod
+    def none(cls, problem: Problem) -> "Outcome":
+        """It loses to any other."""
+        rows, free, no = len(problem), problem.space.dimensions, np.zeros(len(problem), bool)
+        sources = problem.no_directions(), np.empty((rows, 0, free, free)), np.empty((rows, 0))
+        return cls(
+            *sources, np.ones(rows), no, no, np.empty((rows, 0, 2)), np.full(rows, np.inf), no, no
+        )
+
+    def with_rows(self, rows: Batch, other: "Outcome", taken: Batch) -> "Outcome":
+        """`other` is of those `rows`, and replaces the `taken` ones."""
+        if taken.sum() == len(self.cost):
+            return other
+        parts: list[tuple[Rows, Sequence[Batch]]] = [
+            (slice(None), self),
+            (rows[taken], [column[taken] for column in other]),
+        ]
+        return Outcome(*merged(len(self.cost), parts)) if taken.any() else self
+
+
+def evident_fit(problem: Problem, sources: int | None, equal_power: bool) -> Outcome:
+    """Only where the eigenvalues show the count, and an ideal array explains the data."""
+    rank = evident_rank(problem.values, problem.snapshots)
     counts = rank if sources is None else np.full(len(rank), sources)
-    settled, parts = _beyond_a_field(problem, counts) & (rank >= counts), []
 
     def shortcut(rows: Rows, count: int) -> list[Batch]:
         found = ideal_fit(problem.select(clear[rows]), count, equal_power, [])
-        return [*found[:5], found.adequate, found.ideal & ~(found.incomplete & (sources is None))]
+        return [*Outcome.of(found), found.ideal & ~(found.incomplete & (sources is None))]
 
-    if len(clear := np.flatnonzero(settled)):
-        *columns, settled[clear] = by_count(counts[clear], shortcut)
-        parts.append((clear, columns))
-    if len(rows := np.flatnonzero(~settled)):
-        guess = None if start is None else start[rows]
-        parts.append((rows, _searched(problem.select(rows), sources, equal_power, guess)))
-    return _sources(merged(len(problem), parts))
+    if not len(clear := np.flatnonzero(_beyond_a_field(problem, counts) & (rank >= counts))):
+        return Outcome.none(problem)
+    *columns, settled = by_count(counts[clear], shortcut)
+    return Outcome.none(problem).with_rows(clear, Outcome(*columns), settled)
 
 
-def _sources(columns: list[Batch]) -> tuple[Sources, Batch]:
-    directions, covariance, power, noise, fits, adequate = columns
-    return Sources(directions, covariance, power, noise, fits, np.zeros_like(fits)), adequate
+def best_count(
+    problem: Problem, sources: int | None, equal_power: bool, start: Batch | None
+) -> Outcome:
+    found = evident_fit(problem, sources, equal_power)
+    if not len(rows := np.flatnonzero(~found.ideal)):
+        return found
+    guess = None if start is None else start[rows]
+    return found.with_rows(
+        rows, searched(problem.select(rows), sources, equal_power, guess), rows >= 0
+    )
 
 
 def _beyond_a_field(problem: Problem, counts: Batch) -> Batch:
@@ -62,9 +101,9 @@ def _beyond_a_field(problem: Problem, counts: Batch) -> Batch:
     return (counts == 0) | (above / below > least)
 
 
-def _searched(
+def searched(
     problem: Problem, sources: int | None, equal_power: bool, start: Batch | None
-) -> list[Batch]:
+) -> Outcome:
     """Search up from the eigenvalues' last high step, or else from those that no field can raise.
 
     The first will do if the best fit is adequate, and has sources for the whole step.
@@ -75,31 +114,27 @@ def _searched(
     sure = np.minimum(np.min(ranks, 0), limit)
     step = _STEP * ambient_step(problem.manifold)
     likely = np.clip(step_rank(values, problem.snapshots, step), sure, limit)
-    columns = _search(problem, sources, equal_power, likely, start)
-    found, adequate = _sources(columns)
+    found = _search(problem, sources, equal_power, likely, start)
     strong = (problem.sensors * found.power > _STEP * found.noise[:, np.newaxis]).sum(-1)
-    if not len(rows := np.flatnonzero((likely > sure) & ~(adequate & (strong >= likely)))):
-        return columns
+    if not len(rows := np.flatnonzero((likely > sure) & ~(found.adequate & (strong >= likely)))):
+        return found
     guess = None if start is None else start[rows]
     again = _search(problem.select(rows), sources, equal_power, sure[rows], guess)
-    return merged(len(problem), [(slice(None), columns), (rows, again)])
+    return found.with_rows(rows, again, rows >= 0)
 
 
 def _search(
     problem: Problem, sources: int | None, equal_power: bool, first: Batch, start: Batch | None
-) -> list[Batch]:
-    """The first five fields of the best `Fit`, and whether it is `adequate`.
-
-    Each count starts from the one before. With `sources`, fewer only test whether all show.
-    """
+) -> Outcome:
+    """Each count starts from the one before. With `sources`, fewer only test whether all show."""
     limit, batch = capacity(problem.manifold) if sources is None else sources, len(problem)
     rank = evident_rank(problem.values, problem.snapshots)
     # Only the coarray shows sources as many as the sensors, so no fit of fewer leads the way.
     most = capacity(problem.manifold)
-    hidden = max(coarray(problem.manifold).run - 1, min(most, _MOST_HIDDEN))
+    hidden = max(uniform_run(problem.manifold) - 1, min(most, _MOST_HIDDEN))
     hidden *= hidden > problem.sensors - 1
 
-    winners: list[tuple[Rows, list[Batch]]] = []
+    winners: list[tuple[Rows, Outcome]] = []
     cost, reach, doubtful = np.full(batch, np.inf), first.copy(), np.ones(batch, bool)
     going, trusted, usual = np.zeros((3, batch), bool)
     starts: list[Batch] = []
@@ -118,9 +153,9 @@ def _search(
         wins = (found.cost + margin < cost[rows]) | (first[rows] == count)
         if count == sources:
             shown = found.cost < cost[rows] - _MARGIN
-            return [*found[:4], found.fits & shown & ~found.lacking, found.adequate]
+            return Outcome.of(found)._replace(fits=found.fits & shown & ~found.lacking)
         won = found.select(np.flatnonzero(wins))
-        winners.append((rows[wins], [*won[:5], won.adequate]))
+        winners.append((rows[wins], Outcome.of(won)))
         cost[rows[wins]], doubtful[rows[wins]] = won.cost, won.dispersed | ~won.fits
         doubtful[rows[wins]] |= ~won.ideal & (2 * count >= problem.sensors)
         trusted[rows[wins]] = won.fits
@@ -131,4 +166,4 @@ def _search(
         going[rows] = (wanted & (count < reach[rows])) | crowded | (sources is not None)
         usual[rows] = found.adequate
         starts = merged(batch, [(rows, [found.added, found.parted])])
-    return merged(batch, winners)
+    return Outcome(*merged(batch, winners))

@@ -9,7 +9,7 @@ from sigdoa.estimators.ml import with_one_more
 from sigdoa.estimators.problem import Problem
 from sigdoa.estimators.spectral import SPECTRA
 from sigdoa.estimators.subspace import esprit, on_uniform_line
-from sigdoa.model.coarray import coarray
+from sigdoa.model.coarray import uniform_run
 from sigdoa.model.concentrated import ConcentratedLikelihood
 from sigdoa.model.likelihood import Model
 from sigdoa.support.batches import Batch, pick
@@ -35,7 +35,7 @@ def first_directions(problem: Problem, sources: int) -> Batch:
         if sources <= _NETWORK_SOURCES and faint.any():
             directions[faint] = network_directions(problem.select(np.flatnonzero(faint)), sources)
         return manifold.space.confined(directions)
-    if sources >= sensors - 1 and coarray(manifold).run > sources:
+    if sources >= sensors - 1 and uniform_run(manifold) > sources:
         return manifold.space.confined(esprit(on_uniform_line(problem, sources, "auto"), sources))
     peaks = SPECTRA["music" if sources < sensors else "mvdr"](problem, sources)
     if np.isnan(peaks[:, 0]).any():  # a level spectrum

@@ -15,7 +15,7 @@ import numpy as np
 
 from sigdoa.estimators.wideband.search import Search
 from sigdoa.support.batches import Batch
-from sigdoa.support.linalg import diagonal, squared
+from sigdoa.support.linalg import adjoint, diagonal, squared
 
 _SHARE, _FEWEST = 0.09, 8  # of each bin's frames
 _MOST_BINS = 20_000
@@ -58,7 +58,7 @@ class Bins:
             parts.append((z[np.arange(len(z))[:, np.newaxis], frames], weights, first + frames))
             first += z.shape[1]
         vectors, weights, frames = (np.concatenate(p, axis=1) for p in zip(*parts, strict=True))
-        whitened = whitener @ covariance @ whitener.swapaxes(1, 2)
+        whitened = whitener @ covariance @ adjoint(whitener)
         purity = squared(whitened / (diagonal(whitened).sum(1)[:, None, None] + 1e-30)).sum((1, 2))
         sensors = vectors.shape[-1]
         steady = _STEADY * np.maximum(purity * sensors - 1 - sensors / first, 1e-4) / (sensors - 1)
@@ -115,7 +115,9 @@ def _onsets(power: Batch, most: int) -> tuple[Batch, Batch]:
 def _likeliest_loadings(search: Search, covariance: Batch) -> Batch:
     """Of each bin, if it held only diffuse and white noise."""
     values, axes = search.diffuse
-    powers = (axes * (covariance.real @ axes)).sum(1)
+    powers = (
+        axes.conj() * ((covariance if np.iscomplexobj(axes) else covariance.real) @ axes)
+    ).real.sum(1)
     noises = values + _LOADINGS[:, np.newaxis, np.newaxis]
     cost = np.log((powers / noises).sum(-1) + 1e-30) + np.log(noises).mean(-1)
     return _LOADINGS[cost.argmin(0)]
@@ -124,4 +126,4 @@ def _likeliest_loadings(search: Search, covariance: Batch) -> Batch:
 def _whitener(search: Search, loadings: Batch) -> Batch:
     values, axes = search.diffuse
     roots = np.sqrt(values + loadings[:, np.newaxis])
-    return (axes.swapaxes(1, 2) / roots[..., np.newaxis]).astype(np.complex64)
+    return (adjoint(axes) / roots[..., np.newaxis]).astype(np.complex64)

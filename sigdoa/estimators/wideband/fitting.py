@@ -1,14 +1,13 @@
 """The directions that maximise the mixture's likelihood, and their deviations."""
 
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
 import numpy as np
 
 from sigdoa.estimators.wideband.mixture import Mixture, background
 from sigdoa.support.batches import Batch
+from sigdoa.support.stencils import stencil, uphill_inverse
 
 # Neighbouring bins share a window's main lobe, and a room's early echoes bias them all alike.
 _SCATTER = 2.5  # a factor on the variance
@@ -23,19 +22,6 @@ class MixtureFit(NamedTuple):
     likelihoods: Batch  # [tiles], with them all
 
 
-@lru_cache(maxsize=2)
-def _stencil(dimensions: int) -> tuple[Batch, Batch, Batch]:
-    """Points [P, D], zero first, and the maps from values there to the gradient and Hessian."""
-    points = np.array([p for p in product((0, 1, -1), repeat=dimensions) if len(set(p) - {0}) < 2])
-    pairs = list(combinations_with_replacement(range(dimensions), 2))
-    squares = [points[:, i] * points[:, j] / (1 + (i == j)) for i, j in pairs]
-    solution = np.linalg.pinv(np.column_stack([np.ones(len(points)), points, *squares]))
-    hessian = np.zeros((dimensions, dimensions, len(points)))
-    for (i, j), row in zip(pairs, solution[1 + dimensions :], strict=True):
-        hessian[i, j] = hessian[j, i] = row
-    return points, solution[1 : 1 + dimensions], hessian
-
-
 def refined(mixture: Mixture, directions: Batch, steps: int) -> MixtureFit:
     """Newton's method for each source with the others held, on differences over a stencil.
 
@@ -43,7 +29,7 @@ def refined(mixture: Mixture, directions: Batch, steps: int) -> MixtureFit:
     """
     search, count = mixture.bins.search, len(directions)
     manifold, unit = search.manifold, search.step / 6
-    points, slope, curvature = _stencil(manifold.space.dimensions)
+    points, slope, curvature = stencil(manifold.space.dimensions)
     offsets, apart = np.tile(unit * points, (count, 1)), 1 - np.eye(count, dtype=np.float32)
     for _ in range(steps):
         ratios = mixture.ratios(manifold.space.moved(directions.repeat(len(points), 0), offsets))
@@ -52,11 +38,10 @@ def refined(mixture: Mixture, directions: Batch, steps: int) -> MixtureFit:
         others = centres * shares @ apart + background(shares)
         logs = np.log(others.repeat(len(points), 1) + shares.repeat(len(points)) * ratios)
         sums = mixture.by_cluster(logs).reshape(-1, count, len(points))
-        values, axes = np.linalg.eigh(np.moveaxis(curvature @ sums.sum(0).T, -1, 0))
-        inverse = axes / (np.abs(values)[:, np.newaxis] + 1e-9) @ axes.swapaxes(1, 2)
+        inverse = uphill_inverse(np.moveaxis(curvature @ sums.sum(0).T, -1, 0), 1e-9)
         step = np.matvec(inverse, sums.sum(0) @ slope.T).clip(-3, 3)
         directions = manifold.space.moved(directions, unit * step)
-        directions = manifold.space.confined(directions) if manifold.space.fov else directions
+        directions = manifold.space.confined(directions) if manifold.space.limited else directions
     gradients = (sums @ slope.T).transpose(1, 2, 0)
     covariance = _SCATTER * unit**2 * inverse @ gradients @ gradients.swapaxes(1, 2) @ inverse
     bias = np.interp(mixture.bins.onset_share, (0, 1), _ROOM_BIAS)

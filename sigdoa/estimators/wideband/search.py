@@ -11,7 +11,6 @@ import numpy as np
 from sigdoa.model.directions import Directions
 from sigdoa.model.manifold import Manifold
 from sigdoa.support.batches import Batch
-from sigdoa.support.errors import InputError
 
 _STEP, _LONGEST_STEP = 0.35, 0.14  # between the points of the search, in beamwidths and in w
 _CANDIDATES = 6  # to a step, among which each cell's point is chosen
@@ -22,6 +21,7 @@ _TABLE_ENTRIES = 2**26
 class Search:
     manifold: Manifold
     bins: range
+    only: Batch | None = None  # [G, C], in place of the whole view
 
     @property
     def space(self) -> Directions:
@@ -39,6 +39,8 @@ class Search:
     @cached_property
     def points(self) -> Batch:
         """[G, C], one direction in view from each cell that is a step wide."""
+        if self.only is not None:
+            return self.only
         grid = self.space.grid(self.step, _CANDIDATES).points
         points = self.space.confined(grid.reshape(-1, self.space.coordinates))
         cells = np.rint(points / self.step)
@@ -55,11 +57,12 @@ class Search:
         """The eigenvalues [F, M] and eigenvectors of a diffuse field's coherence."""
         return np.linalg.eigh(self.manifold.diffuse_coherence(self.frequencies))
 
+    @property
+    def is_too_large(self) -> bool:
+        return len(self.bins) * self.manifold.sensors * len(self.points) > _TABLE_ENTRIES
 
-@lru_cache(maxsize=4)
+
+@lru_cache(maxsize=8)
 def search_of(manifold: Manifold, bins: range) -> Search:
     """It keeps its tables, which take longer to build than one window does."""
-    search = Search(manifold, bins)
-    if len(bins) * manifold.sensors * len(search.points) > _TABLE_ENTRIES:
-        raise InputError("the search is too large; give a lower --band, or --elevation")
-    return search
+    return Search(manifold, bins)

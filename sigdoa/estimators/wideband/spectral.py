@@ -1,14 +1,16 @@
 """Classical wideband methods, which sum a spectrum over the bins' covariances [F, M, M]."""
 
 from collections.abc import Callable, Iterable
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
 from sigdoa.estimators.wideband.search import Search
-from sigdoa.support.batches import Batch
+from sigdoa.support.batches import Batch, chunks
 from sigdoa.support.errors import InputError
 from sigdoa.support.linalg import adjoint, diagonal, squared
+
+_CHUNK_ENTRIES = 2**17
 
 Spectrum = Callable[[Batch], Batch]  # directions [G, C] -> [G]
 Algorithm = Callable[[Search, Iterable[Batch], int], Spectrum]  # from spectra and a count
@@ -21,11 +23,9 @@ def _covariances(blocks: Iterable[Batch]) -> Batch:
 def _steered_power(search: Search, covariances: Batch) -> Spectrum:
     def spectrum(directions: Batch) -> Batch:
         power = np.zeros(len(directions))
-        for frequency, covariance in zip(
-            search.frequencies[:, np.newaxis], covariances, strict=True
-        ):
-            [waves] = search.manifold.response(directions, frequency)
-            power += (waves.conj() * (covariance @ waves)).real.sum(0)
+        for part in chunks(len(directions), covariances[..., 0].size, _CHUNK_ENTRIES):
+            waves = search.manifold.response(directions[part], search.frequencies)
+            power[part] = (waves.conj() * (covariances @ waves)).real.sum((0, 1))
         return power
 
     return spectrum
@@ -61,9 +61,12 @@ def music(search: Search, blocks: Iterable[Batch], sources: int) -> Spectrum:
 def spectral_peaks(search: Search, spectrum: Spectrum, count: int) -> Batch:
     """The highest local maxima of the search, each freed from its points: [at most count, C]."""
     manifold, points, values = search.manifold, search.points, spectrum(search.points)
-    near = manifold.space.distance(points[:, np.newaxis], points) < 1.6 * search.step
-    tops = np.flatnonzero(values >= np.where(near, values, -np.inf).max(1))
-    peaks = points[tops[np.argsort(-values[tops])[:count]]]
+
+    def is_top(place: int) -> bool:
+        near = manifold.space.distance(points[place], points) < 1.6 * search.step
+        return bool(values[place] >= values[near].max())
+
+    peaks = points[list(islice(filter(is_top, np.argsort(-values)), count))]
     offsets = np.array(list(product((0, -1, 1), repeat=manifold.space.dimensions)))
     for reach in search.step * 0.5 ** np.arange(1, 9):
         moves = np.tile(reach * offsets, (len(peaks), 1))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sigdoa.frontend.placement import ArraySpec
 from sigdoa.model.covariance import equalised
 from sigdoa.model.layout import MIN_SENSORS
 from sigdoa.support.batches import Batch
@@ -13,12 +14,19 @@ _MAX_LAG = 64
 _QUADRATURE = 0.15  # radians from a quarter turn
 
 
-def live_channels(covariance: Batch, snapshots: float) -> Batch:
-    """The indices of all but the silent, and those that share nothing while others share much."""
+def live_channels(covariance: Batch, snapshots: float, array: ArraySpec) -> Batch:
+    """The indices of all but the silent, and those that share nothing while others share much.
+
+    A directional sensor may share nothing because the source is in its null. A channel of
+    Ambisonics may even be silent.
+    """
     power = diagonal(covariance)
     silent = power <= 1e-10 * power.max() if snapshots > 1 else power <= 0
     if silent.all():
         raise IdleError("every channel is dead: all zeros, constant or NaN")
+    if not array.has_positions:
+        require_enough(live := np.flatnonzero(~silent | array.ambisonics), len(power))
+        return live
     scale = np.where(silent, 0, power**-0.5)
     coherence = squared(covariance * scale[:, np.newaxis] * scale)
     np.fill_diagonal(coherence, 0)

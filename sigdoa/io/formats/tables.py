@@ -3,6 +3,8 @@
 import csv
 import re
 import statistics
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -80,22 +82,55 @@ def read(path: Path, opener: Opener) -> list[Variable]:
     return [Variable.of(paired(path, table.real, names, opener), sensors_in)]
 
 
-def read_columns(path: Path) -> tuple[Batch, list[str]]:
-    """The columns that hold numbers, and their names, which are empty if there is no header."""
+def _lines(path: Path) -> list[Line]:
     require_loadable(path, path.stat().st_size, MAX_TABLE_BYTES)
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
     numbered = enumerate(text.splitlines(), start=1)
-    lines = [(number, line) for number, line in numbered if line.strip(_SEPARATORS + '"\x1a')]
+    return [(number, line) for number, line in numbered if line.strip(_SEPARATORS + '"\x1a')]
+
+
+def read_records(path: Path, needed: set[str]) -> list[tuple[int, dict[str, str]]]:
+    """Each line's number and its cells by name, below the header that has the `needed` names."""
+    lines = _lines(path)
+    for place, separator in product(range(min(len(lines), _SAMPLED_LINES)), _SEPARATORS):
+        names = [
+            re.sub(r"[\s-]+", "_", name.strip(" #").lower())
+            for name in _cells(lines[place][1], separator)
+        ]
+        if needed <= set(names):
+            rows = [
+                (n, _cells(line, separator)) for n, line in lines[place + 1 :] if line[0] != "#"
+            ]
+            for number in (n for n, cells in rows if "".join(cells[len(names) :]).strip()):
+                raise InputError(
+                    f"{path}, line {number}: it has more values than the header has names"
+                )
+            return [(n, dict(zip(names, map(str.strip, own), strict=False))) for n, own in rows]
+    raise InputError(f"{path} needs a header with the columns {' and '.join(sorted(needed))}")
+
+
+def real_cell(cell: str, place: str) -> float:
+    with suppress(ValueError):
+        if np.isfinite(number := _number(cell)) and not number.imag:
+            return number.real
+    raise InputError(f"{place}: {cell!r} is not a number")
+
+
+def read_columns(path: Path) -> tuple[Batch, list[str]]:
+    """The columns that hold numbers, and their names, which are empty if there is no header."""
+    lines = _lines(path)
     separator, width, kept = _layout(path, lines[len(lines) // 2 :][:_SAMPLED_LINES])
 
     names: list[str] = []
     titles = 0
     for _, line in lines:
         cells = _cells(line, separator)
-        if _is_data(cells) and 2 * sum(map(bool, cells)) >= width:
+        own = [cells[k] for k in kept] if len(cells) == width else []
+        damaged = any(map(_is_number, own)) and (any(names[1:]) or not any(map(_is_word, own)))
+        if (_is_data(cells) or damaged) and 2 * sum(map(bool, cells)) >= width:
             break
         if len(cells) == width and not any(names[1:]):  # a later one may hold units
             names = cells
