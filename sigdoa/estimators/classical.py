@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sigdoa.estimators.auto.estimator import auto
 from sigdoa.estimators.counting import information_criterion
-from sigdoa.estimators.curvature import curvature_of, leave_subspace, slightly_curved
+from sigdoa.estimators.curvature import curvature_of, leave_subspace
 from sigdoa.estimators.problem import Problem, Request
 from sigdoa.estimators.spectral import SPECTRA
 from sigdoa.estimators.subspace import averaged, on_uniform_line
@@ -45,17 +46,22 @@ class Classical:
         return by_count(counts, lambda rows, k: [locate(problem.select(rows), k)])[0]
 
     def _focused(self, problem: Problem, directions: Batch) -> Batch:
-        """Where plane waves do not suit the data and curved ones may, the search is run again."""
-        near = near_field(problem.manifold)
+        """Where `auto` finds a range, the search is run again in the near field.
+
+        Quicker tests come first. A method's own peaks can also miss because it merges a pair.
+        """
+        near, count = near_field(problem.manifold), directions.shape[1]
         if near is None or not len(rows := np.flatnonzero(leave_subspace(problem, directions))):
             return directions
-        part, count = problem.select(rows), directions.shape[1]
-        rows = rows[
-            slightly_curved(part, near, directions[rows]) | curvature_of(part, near, count).better
+        tests: list[Callable[[Problem], Batch]] = [
+            lambda part: leave_subspace(part, SPECTRA["music"](part, count)),
+            lambda part: curvature_of(part, near, count).better,
+            lambda part: np.nansum(auto(part, count).inverse_range, (1, 2)) > 0,
         ]
-        if len(rows):
-            found = self.algorithm(problem.select(rows).on(near), count)
-            directions[rows] = found[..., :-1]
+        for test in tests:
+            if not len(rows := rows[test(problem.select(rows))]):
+                return directions
+        directions[rows] = self.algorithm(problem.select(rows).on(near), count)[..., :-1]
         return directions
 
     def _locate(self, problem: Problem, sources: int, grid: Batch | None) -> Batch:

@@ -6,6 +6,8 @@ import pytest
 
 import sigdoa
 from benchmarks.responses import stochastic_bound
+from sigdoa.estimators.inputs import normalised
+from sigdoa.estimators.spectral import SPECTRA
 from sigdoa.model.sounds import syllables
 from tests import signals
 
@@ -99,6 +101,16 @@ def test_plane_waves_seldom_get_a_range(rng, name):
     waves = gains * signals.steering(positions, rng.uniform(-60, 60, (150, 1)), 30)
     found = estimate(signals.received(rng, waves, 10, 300), positions=positions)
     assert np.isfinite(found.range).any(-1).mean() <= 0.02
+
+
+@pytest.mark.parametrize("method", ["bartlett", "mvdr", "music"])
+@pytest.mark.parametrize("snr_db", [-5, 10])
+def test_a_pair_that_a_spectrum_merges_is_not_searched_for_nearby(rng, method, snr_db):
+    r = sigdoa.covariance(signals.snapshots(rng, signals.random_pairs(rng, 100, 2), snr_db))
+    found = sigdoa.estimate(r, 1000, 0.5, 2, method)
+    expected = SPECTRA[method](normalised(found.manifold, 1000, r)[0], 2)
+    expected = np.sort(found.manifold.space.confined(expected), axis=1)
+    np.testing.assert_allclose(found.directions, expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["line", "ring", "cloud"])
