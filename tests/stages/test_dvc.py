@@ -170,4 +170,7 @@ def test_an_untracked_file_is_named_in_an_experiments_copy(clone):
     output = clone.run("dvc exp run --temp -S train.seed=1 custom", status=1)
     assert re.search(r"error: custom.guess: .*angles.npy.*`git add` it", output), output
     assert "Traceback" not in output
-    clone.run("dvc add angles.npy && git add -A && dvc exp run --temp custom")
+    clone.run("dvc add angles.npy && git add -A")
+    # Of named stages, DVC checks out only the dependencies that dvc.yaml lists.
+    for targets in ("angles.npy.dvc custom", ""):
+        assert "custom@guess" in clone.run(f"dvc exp run --temp {targets}")
